@@ -1,0 +1,17 @@
+//! What the development tasks share: building the workspace, and running real brokers.
+//!
+//! ```no_run
+//! use xtask::servers::Server;
+//! use xtask::workspace::{self, Profile};
+//!
+//! let binary = workspace::build_fairlane(Profile::Dev)?;
+//! let broker = Server::fairlane(&binary, ["--in-memory"])?;
+//! println!("process {} serves {}", broker.pid(), broker.url());
+//! # anyhow::Ok(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+pub mod process;
+pub mod servers;
+pub mod workspace;
