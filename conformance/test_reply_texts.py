@@ -1,0 +1,53 @@
+"""The parts of reply texts that frameworks and applications search for."""
+
+import pytest
+from pika.spec import Basic
+
+from wire import publish_frames
+
+pytestmark = pytest.mark.routing
+
+
+def test_missing_queue_and_exchange(mq):
+    q, exchange = mq.name(), mq.exchange_name()
+    with mq.channel_error(404, saying=f"NOT_FOUND - no queue '{q}' in vhost") as channel:
+        channel.basic_get(q)
+    with mq.channel_error(404, saying=f"NOT_FOUND - no exchange '{exchange}' in vhost") as channel:
+        channel.basic_publish(exchange, "", b"job")
+
+
+def test_inequivalent_declare(mq):
+    q = mq.queue()
+    for name, change in (("durable", {"durable": True}), ("x-max-length", {"arguments": {"x-max-length": 1}})):
+        with mq.channel_error(406, saying=f"PRECONDITION_FAILED - inequivalent arg '{name}' for queue") as channel:
+            channel.queue_declare(q, **change)
+
+
+def test_unknown_delivery_tag(mq):
+    with mq.channel_error(406, saying="PRECONDITION_FAILED - unknown delivery tag 7") as channel:
+        channel.basic_ack(7)
+
+
+def test_exclusive_consumer(mq):
+    q = mq.queue()
+    mq.consume(q, exclusive=True)
+    with mq.channel_error(403, saying="in exclusive use") as channel:
+        mq.consume(q, channel)
+
+
+def test_exclusive_queue(mq):
+    q = mq.queue(exclusive=True)
+    with mq.channel_error(405, mq.connect().channel(), saying="RESOURCE_LOCKED") as channel:
+        channel.basic_get(q)
+
+
+def test_returned_message(mq):
+    wire = mq.wire()
+    wire.write(publish_frames(mq.name(), b"job", mandatory=True))
+    assert wire.expect_message(Basic.Return, b"job").reply_text == "NO_ROUTE"
+
+
+def test_refused_login(mq):
+    wire = mq.socket()
+    wire.log_in(password="not the password")
+    assert wire.expect_connection_error(403).reply_text.startswith("ACCESS_REFUSED")
