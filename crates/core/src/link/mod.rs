@@ -1,5 +1,10 @@
 //! The pipe between a client and a broker.
 
+mod adapter;
+#[cfg(feature = "link-suite")]
+pub mod suite;
+mod weight;
+
 use std::{
     fmt, io,
     net::SocketAddr,
@@ -8,6 +13,9 @@ use std::{
 };
 
 use async_trait::async_trait;
+
+pub use adapter::BatchLink;
+pub use weight::{Weighed, fill};
 
 use crate::protocol::{Event, Fault, Request};
 

@@ -1,0 +1,4 @@
+//! The link over memory and the manual runtime, through their public interfaces.
+
+mod link;
+mod runtime;
