@@ -5,7 +5,7 @@ import struct
 import pytest
 from pika.spec import Queue
 
-from harness import x_arguments
+from harness import Broker, x_arguments
 from wire import METHOD, frame, table
 
 pytestmark = pytest.mark.routing
@@ -42,7 +42,7 @@ QUORUM = {"queue_type": "quorum"}
     ],
     ids=str,
 )
-def test_refused(mq, arguments):
+def test_refused(mq: Broker, arguments: dict[str, object]) -> None:
     with mq.channel_error(406) as channel:
         channel.queue_declare(mq.name(), durable=True, arguments=x_arguments(arguments))
 
@@ -60,7 +60,7 @@ def test_refused(mq, arguments):
     ],
     ids=str,
 )
-def test_accepted(mq, arguments):
+def test_accepted(mq: Broker, arguments: dict[str, object]) -> None:
     q = mq.queue(durable=True, **arguments)
     mq.publish(q, "job")
     mq.expect_contents(q, "job")
@@ -84,22 +84,24 @@ def test_accepted(mq, arguments):
     ],
     ids=str,
 )
-def test_compared(mq, one, other):
+def test_compared(mq: Broker, one: dict[str, object], other: dict[str, object]) -> None:
     for first, second in ((one, other), (other, one)):
         q = mq.queue(durable=True, **first)
         with mq.channel_error(406) as channel:
             channel.queue_declare(q, durable=True, arguments=x_arguments(second))
 
 
-@pytest.mark.parametrize("arguments", [{"queue_type": "classic"}, {"unknown": 1}, {"consumer_timeout": 60_000}], ids=str)
-def test_not_compared(mq, arguments):
+@pytest.mark.parametrize(
+    "arguments", [{"queue_type": "classic"}, {"unknown": 1}, {"consumer_timeout": 60_000}], ids=str
+)
+def test_not_compared(mq: Broker, arguments: dict[str, object]) -> None:
     for first, second in (({}, arguments), (arguments, {})):
         q = mq.queue(**first)
         mq.publish(q, "job")
         mq.expect_contents(mq.queue(q, **second), "job")
 
 
-def test_integers_of_every_width_are_equivalent(mq):
+def test_integers_of_every_width_are_equivalent(mq: Broker) -> None:
     q, wire = mq.queue(max_length=7), mq.wire()
     declare = struct.pack(">HHHB", 50, 10, 0, len(q)) + q.encode() + b"\0"
     for kind, layout in zip("bBsuIil", "bBhHiIq", strict=True):
@@ -108,12 +110,12 @@ def test_integers_of_every_width_are_equivalent(mq):
         wire.expect(Queue.DeclareOk)
 
 
-def test_durable_is_ignored_on_an_exclusive_queue(mq):
+def test_durable_is_ignored_on_an_exclusive_queue(mq: Broker) -> None:
     q = mq.queue(exclusive=True, durable=True)
     assert mq.admin.queue_declare(q, exclusive=True, durable=False).method.queue == q
 
 
-def test_exclusive_flag_that_differs_is_405(mq):
+def test_exclusive_flag_that_differs_is_405(mq: Broker) -> None:
     for exclusive in (True, False):
         q = mq.queue(exclusive=exclusive)
         with mq.channel_error(405) as channel:
@@ -121,6 +123,6 @@ def test_exclusive_flag_that_differs_is_405(mq):
 
 
 @pytest.mark.parametrize("arguments", [{"priority": "high"}, {"stream_offset": "first"}], ids=str)
-def test_refused_on_a_consumer(mq, arguments):
+def test_refused_on_a_consumer(mq: Broker, arguments: dict[str, object]) -> None:
     with mq.channel_error(406) as channel:
         mq.consume(mq.queue(), channel, **arguments)

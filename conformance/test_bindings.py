@@ -2,15 +2,17 @@
 
 import pytest
 
+from harness import Broker
+
 pytestmark = pytest.mark.routing
 
 
-def expect_exchange_gone(mq, exchange):
+def expect_exchange_gone(mq: Broker, exchange: str) -> None:
     with mq.channel_error(404) as channel:
         channel.exchange_declare(exchange, passive=True)
 
 
-def test_removing_what_is_missing_succeeds(mq):
+def test_removing_what_is_missing_succeeds(mq: Broker) -> None:
     q, exchange = mq.queue(), mq.exchange("direct")
     assert mq.admin.queue_delete(mq.name()).method.message_count == 0
     mq.admin.exchange_delete(mq.exchange_name())
@@ -20,7 +22,7 @@ def test_removing_what_is_missing_succeeds(mq):
     mq.admin.exchange_unbind(mq.exchange_name(), exchange)
 
 
-def test_purging_or_binding_what_is_missing_is_404(mq):
+def test_purging_or_binding_what_is_missing_is_404(mq: Broker) -> None:
     exchange = mq.exchange("direct")
     for action in (
         lambda channel: channel.queue_purge(mq.name()),
@@ -32,13 +34,13 @@ def test_purging_or_binding_what_is_missing_is_404(mq):
             action(channel)
 
 
-def test_default_exchange_is_neither_end_of_a_binding(mq):
+def test_default_exchange_is_neither_end_of_a_binding(mq: Broker) -> None:
     for destination, source in (("", "amq.direct"), ("amq.direct", "")):
         with mq.channel_error(403) as channel:
             channel.exchange_bind(destination, source)
 
 
-def test_exclusive_queue_takes_only_publishes_from_other_connections(mq):
+def test_exclusive_queue_takes_only_publishes_from_other_connections(mq: Broker) -> None:
     exchange, other = mq.exchange("direct"), mq.connect()
     q = mq.bound_queue(exchange, "key", exclusive=True)
     for action in (
@@ -54,7 +56,7 @@ def test_exclusive_queue_takes_only_publishes_from_other_connections(mq):
     mq.expect_contents(q, "job")
 
 
-def test_binding_twice_needs_one_unbind_but_arguments_make_another_binding(mq):
+def test_binding_twice_needs_one_unbind_but_arguments_make_another_binding(mq: Broker) -> None:
     exchange = mq.exchange("direct")
     q = mq.bound_queue(exchange, "key", "key")
     mq.admin.queue_bind(q, exchange, "key", {"a": 1, "b": 2})
@@ -65,7 +67,7 @@ def test_binding_twice_needs_one_unbind_but_arguments_make_another_binding(mq):
     mq.expect_contents(q, "still bound")
 
 
-def test_bindings_go_with_either_end(mq):
+def test_bindings_go_with_either_end(mq: Broker) -> None:
     exchange = mq.exchange("fanout")
     q = mq.bound_queue(exchange)
     mq.admin.queue_delete(q)
@@ -78,7 +80,7 @@ def test_bindings_go_with_either_end(mq):
     mq.expect_contents(q)
 
 
-def test_exchange_is_in_use_only_as_a_source(mq):
+def test_exchange_is_in_use_only_as_a_source(mq: Broker) -> None:
     source, destination = mq.exchange("fanout"), mq.exchange("fanout")
     mq.admin.exchange_bind(destination, source)
     with mq.channel_error(406) as channel:
@@ -87,7 +89,7 @@ def test_exchange_is_in_use_only_as_a_source(mq):
     mq.admin.exchange_delete(source, if_unused=True)
 
 
-def test_auto_delete_exchange_goes_with_its_last_binding(mq):
+def test_auto_delete_exchange_goes_with_its_last_binding(mq: Broker) -> None:
     exchange = mq.exchange("direct", auto_delete=True)
     mq.admin.queue_unbind(mq.queue(), exchange, "never bound")
     q = mq.bound_queue(exchange, "a", "b")
@@ -97,7 +99,7 @@ def test_auto_delete_exchange_goes_with_its_last_binding(mq):
     expect_exchange_gone(mq, exchange)
 
 
-def test_auto_deletion_spreads_upstream(mq):
+def test_auto_deletion_spreads_upstream(mq: Broker) -> None:
     front, back = (mq.exchange("fanout", auto_delete=True) for _ in range(2))
     mq.admin.exchange_bind(back, front)
     mq.admin.queue_delete(mq.bound_queue(back))
@@ -105,7 +107,7 @@ def test_auto_deletion_spreads_upstream(mq):
     expect_exchange_gone(mq, front)
 
 
-def test_internal_exchange_takes_only_what_the_broker_routes_to_it(mq):
+def test_internal_exchange_takes_only_what_the_broker_routes_to_it(mq: Broker) -> None:
     front, internal = mq.exchange("fanout"), mq.exchange("fanout", internal=True)
     q, dying = mq.bound_queue(internal), mq.queue(max_length=0, dead_letter_exchange=internal)
     mq.admin.exchange_bind(internal, front)
@@ -121,7 +123,7 @@ def test_internal_exchange_takes_only_what_the_broker_routes_to_it(mq):
     [{"durable": True}, {"auto_delete": True}, {"internal": True}, {"arguments": {"alternate-exchange": "other"}}],
     ids=str,
 )
-def test_inequivalent_exchange_redeclare_is_406(mq, change):
+def test_inequivalent_exchange_redeclare_is_406(mq: Broker, change: dict[str, object]) -> None:
     exchange = mq.exchange("direct")
     mq.admin.exchange_declare(exchange, "direct", arguments={"x-unknown": 1})
     mq.admin.exchange_declare(exchange, "no such type", passive=True, **change)
@@ -129,12 +131,12 @@ def test_inequivalent_exchange_redeclare_is_406(mq, change):
         channel.exchange_declare(exchange, "direct", **change)
 
 
-def test_alternate_exchange_must_be_a_string(mq):
+def test_alternate_exchange_must_be_a_string(mq: Broker) -> None:
     with mq.channel_error(406) as channel:
         channel.exchange_declare(mq.exchange_name(), arguments={"alternate-exchange": 1})
 
 
-def test_cycle_of_exchanges_delivers_once(mq):
+def test_cycle_of_exchanges_delivers_once(mq: Broker) -> None:
     one, other = mq.exchange("fanout"), mq.exchange("fanout")
     for destination, source in ((one, other), (other, one), (one, one)):
         mq.admin.exchange_bind(destination, source)
@@ -144,7 +146,7 @@ def test_cycle_of_exchanges_delivers_once(mq):
     mq.expect_contents(q, "job")
 
 
-def test_alternate_exchange_is_passed_over_when_a_binding_matches_even_one_that_leads_nowhere(mq):
+def test_alternate_exchange_is_passed_over_when_a_binding_matches_even_one_that_leads_nowhere(mq: Broker) -> None:
     alternate, dead_end = mq.exchange("fanout"), mq.exchange("fanout")
     exchange, q = mq.exchange("direct", arguments={"alternate-exchange": alternate}), mq.bound_queue(alternate)
     mq.admin.exchange_bind(dead_end, exchange, "matched")

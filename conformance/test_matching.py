@@ -3,6 +3,8 @@
 import pytest
 from pika.data import LongLong
 
+from harness import Broker
+
 pytestmark = pytest.mark.routing
 
 KEYS = ["", ".", "a", "a.", ".a", "ab", "a*", "a.b", "a..b", "a.x.y.b"]
@@ -32,7 +34,7 @@ HEADERS = {
         ("#.a.#", ["a", "a.", ".a", "a.b", "a..b", "a.x.y.b"]),
     ],
 )
-def test_topic_pattern(mq, pattern, matches):
+def test_topic_pattern(mq: Broker, pattern: str, matches: list[str]) -> None:
     exchange = mq.exchange("topic")
     q = mq.bound_queue(exchange, pattern)
     for key in KEYS:
@@ -54,7 +56,7 @@ def test_topic_pattern(mq, pattern, matches):
     ],
     ids=str,
 )
-def test_headers_binding(mq, binding, matches):
+def test_headers_binding(mq: Broker, binding: dict[str, object], matches: list[str]) -> None:
     exchange = mq.exchange("headers")
     q = mq.bound_queue(exchange, match=binding)
     for name, headers in HEADERS.items():
@@ -63,13 +65,13 @@ def test_headers_binding(mq, binding, matches):
 
 
 @pytest.mark.parametrize("mode", ["some", 1])
-def test_unknown_x_match_is_406(mq, mode):
+def test_unknown_x_match_is_406(mq: Broker, mode: object) -> None:
     q, exchange = mq.queue(), mq.exchange("headers")
     with mq.channel_error(406) as channel:
         channel.queue_bind(q, exchange, arguments={"x-match": mode})
 
 
-def test_cc_and_bcc_add_routing_keys_and_bcc_is_hidden(mq):
+def test_cc_and_bcc_add_routing_keys_and_bcc_is_hidden(mq: Broker) -> None:
     to, cc, bcc = mq.queue(), mq.queue(), mq.queue()
     mq.publish(to, "job", headers={"CC": [cc, to, 7], "BCC": [bcc, cc]})
     for q in (to, cc, bcc):
@@ -78,7 +80,7 @@ def test_cc_and_bcc_add_routing_keys_and_bcc_is_hidden(mq):
 
 
 @pytest.mark.parametrize("kind", ["direct", "topic"])
-def test_cc_is_matched_against_bindings(mq, kind):
+def test_cc_is_matched_against_bindings(mq: Broker, kind: str) -> None:
     exchange = mq.exchange(kind)
     q = mq.bound_queue(exchange, "copy")
     mq.publish("original", "job", exchange=exchange, headers={"CC": ["copy"]})
@@ -86,6 +88,6 @@ def test_cc_is_matched_against_bindings(mq, kind):
 
 
 @pytest.mark.parametrize("header", ["CC", "BCC"])
-def test_cc_that_is_not_an_array_is_406(mq, header):
+def test_cc_that_is_not_an_array_is_406(mq: Broker, header: str) -> None:
     with mq.channel_error(406) as channel:
         mq.publish(mq.queue(), "job", headers={header: "queue"}, channel=channel)

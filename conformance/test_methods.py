@@ -3,30 +3,31 @@
 import pytest
 from pika.spec import Access, Basic, Channel, Confirm, Connection, Exchange, Queue
 
+from harness import Broker
 from wire import HEARTBEAT, frame, publish_frames
 
 pytestmark = pytest.mark.routing
 
 
-def test_flow_can_be_switched_on_but_not_off(mq):
+def test_flow_can_be_switched_on_but_not_off(mq: Broker) -> None:
     wire = mq.wire()
     assert wire.call(Channel.Flow(active=True), Channel.FlowOk).active
     wire.send(Channel.Flow(active=False))
     wire.expect_connection_error(540)
 
 
-def test_access_request_is_granted(mq):
+def test_access_request_is_granted(mq: Broker) -> None:
     assert mq.wire().call(Access.Request(), Access.RequestOk).ticket == 1
 
 
-def test_immediate_is_not_implemented(mq):
+def test_immediate_is_not_implemented(mq: Broker) -> None:
     wire = mq.wire()
     wire.write(publish_frames(mq.queue(), b"job", immediate=True))
     close = wire.expect_connection_error(540)
     assert (close.class_id, close.method_id) == (60, 40)
 
 
-def test_recover_async_requeues_without_a_reply(mq):
+def test_recover_async_requeues_without_a_reply(mq: Broker) -> None:
     q, wire = mq.queue(), mq.wire()
     mq.publish(q, "job")
     wire.send(Basic.Get(queue=q))
@@ -38,38 +39,38 @@ def test_recover_async_requeues_without_a_reply(mq):
     wire.expect_connection_error(540)
 
 
-def test_update_secret_is_accepted(mq):
+def test_update_secret_is_accepted(mq: Broker) -> None:
     wire = mq.wire()
     wire.call(Connection.UpdateSecret(wire.params.credentials.password, "renewed"), Connection.UpdateSecretOk, 0)
     wire.call(Basic.Qos(), Basic.QosOk)
 
 
-def test_opening_an_open_channel_is_504(mq):
+def test_opening_an_open_channel_is_504(mq: Broker) -> None:
     wire = mq.wire()
     wire.send(Channel.Open())
     wire.expect_connection_error(504)
 
 
-def test_channel_max_limits_how_many_channels_are_open_not_their_numbers(mq):
+def test_channel_max_limits_how_many_channels_are_open_not_their_numbers(mq: Broker) -> None:
     wire = mq.wire(channel_max=2)
     wire.call(Channel.Open(), Channel.OpenOk, channel=5000)
     wire.send(Channel.Open(), channel=2)
     wire.expect_connection_error(530)
 
 
-def test_method_that_only_a_broker_sends_is_503(mq):
+def test_method_that_only_a_broker_sends_is_503(mq: Broker) -> None:
     wire = mq.wire()
     wire.send(Basic.QosOk())
     wire.expect_connection_error(503)
 
 
-def test_heartbeat_on_a_channel_is_505(mq):
+def test_heartbeat_on_a_channel_is_505(mq: Broker) -> None:
     wire = mq.wire()
     wire.write(frame(HEARTBEAT, 1, b""))
     wire.expect_connection_error(505)
 
 
-def test_crossing_channel_closes_are_both_answered(mq):
+def test_crossing_channel_closes_are_both_answered(mq: Broker) -> None:
     wire = mq.wire()
     wire.call(Basic.Get(queue=mq.name()), Channel.Close)
     wire.call(Channel.Close(0, "", 0, 0), Channel.CloseOk)
@@ -77,7 +78,7 @@ def test_crossing_channel_closes_are_both_answered(mq):
     wire.call(Channel.Open(), Channel.OpenOk, channel=2)
 
 
-def test_nowait_methods_take_effect_in_silence(mq):
+def test_nowait_methods_take_effect_in_silence(mq: Broker) -> None:
     q, front, back, wire = mq.name(), mq.exchange_name(), mq.exchange_name(), mq.wire()
     wire.send(Exchange.Declare(exchange=front, type="fanout", nowait=True))
     wire.send(Exchange.Declare(exchange=back, type="fanout", nowait=True))
@@ -102,23 +103,23 @@ def test_nowait_methods_take_effect_in_silence(mq):
     assert not mq.exists(q)
 
 
-def test_failed_nowait_method_still_closes_the_channel(mq):
+def test_failed_nowait_method_still_closes_the_channel(mq: Broker) -> None:
     bind = Queue.Bind(queue=mq.name(), exchange="amq.direct", nowait=True)
     assert mq.wire().call(bind, Channel.Close).reply_code == 404
 
 
-def test_cancelling_an_unknown_consumer_succeeds(mq):
+def test_cancelling_an_unknown_consumer_succeeds(mq: Broker) -> None:
     assert mq.wire().call(Basic.Cancel("nobody"), Basic.CancelOk).consumer_tag == "nobody"
 
 
-def test_client_that_did_not_ask_for_cancel_notifications_gets_none(mq):
+def test_client_that_did_not_ask_for_cancel_notifications_gets_none(mq: Broker) -> None:
     q, wire = mq.queue(), mq.wire(capabilities={})
     wire.call(Basic.Consume(queue=q), Basic.ConsumeOk)
     mq.admin.queue_delete(q)
     wire.call(Basic.Qos(), Basic.QosOk)
 
 
-def test_selecting_confirms_again_keeps_the_numbering(mq):
+def test_selecting_confirms_again_keeps_the_numbering(mq: Broker) -> None:
     q, wire = mq.queue(), mq.wire()
     for number in (1, 2):
         wire.call(Confirm.Select(), Confirm.SelectOk)

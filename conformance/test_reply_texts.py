@@ -3,12 +3,13 @@
 import pytest
 from pika.spec import Basic
 
+from harness import Broker
 from wire import publish_frames
 
 pytestmark = pytest.mark.routing
 
 
-def test_missing_queue_and_exchange(mq):
+def test_missing_queue_and_exchange(mq: Broker) -> None:
     q, exchange = mq.name(), mq.exchange_name()
     with mq.channel_error(404, saying=f"NOT_FOUND - no queue '{q}' in vhost") as channel:
         channel.basic_get(q)
@@ -16,38 +17,38 @@ def test_missing_queue_and_exchange(mq):
         channel.basic_publish(exchange, "", b"job")
 
 
-def test_inequivalent_declare(mq):
+def test_inequivalent_declare(mq: Broker) -> None:
     q = mq.queue()
     for name, change in (("durable", {"durable": True}), ("x-max-length", {"arguments": {"x-max-length": 1}})):
         with mq.channel_error(406, saying=f"PRECONDITION_FAILED - inequivalent arg '{name}' for queue") as channel:
             channel.queue_declare(q, **change)
 
 
-def test_unknown_delivery_tag(mq):
+def test_unknown_delivery_tag(mq: Broker) -> None:
     with mq.channel_error(406, saying="PRECONDITION_FAILED - unknown delivery tag 7") as channel:
         channel.basic_ack(7)
 
 
-def test_exclusive_consumer(mq):
+def test_exclusive_consumer(mq: Broker) -> None:
     q = mq.queue()
     mq.consume(q, exclusive=True)
     with mq.channel_error(403, saying="in exclusive use") as channel:
         mq.consume(q, channel)
 
 
-def test_exclusive_queue(mq):
+def test_exclusive_queue(mq: Broker) -> None:
     q = mq.queue(exclusive=True)
     with mq.channel_error(405, mq.connect().channel(), saying="RESOURCE_LOCKED") as channel:
         channel.basic_get(q)
 
 
-def test_returned_message(mq):
+def test_returned_message(mq: Broker) -> None:
     wire = mq.wire()
     wire.write(publish_frames(mq.name(), b"job", mandatory=True))
     assert wire.expect_message(Basic.Return, b"job").reply_text == "NO_ROUTE"
 
 
-def test_refused_login(mq):
+def test_refused_login(mq: Broker) -> None:
     wire = mq.socket()
     wire.log_in(password="not the password")
     assert wire.expect_connection_error(403).reply_text.startswith("ACCESS_REFUSED")

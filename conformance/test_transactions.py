@@ -1,19 +1,21 @@
 import pytest
+from pika.adapters.blocking_connection import BlockingChannel
 from pika.spec import Basic, Tx
 
+from harness import Broker
 from wire import publish_frames
 
 pytestmark = pytest.mark.routing
 
 
 @pytest.fixture
-def tx(mq):
+def tx(mq: Broker) -> BlockingChannel:
     channel = mq.channel()
     channel.tx_select()
     return channel
 
 
-def test_selecting_again_keeps_the_open_transaction(mq, tx):
+def test_selecting_again_keeps_the_open_transaction(mq: Broker, tx: BlockingChannel) -> None:
     q = mq.queue()
     mq.publish(q, "job", channel=tx)
     tx.tx_select()
@@ -21,27 +23,27 @@ def test_selecting_again_keeps_the_open_transaction(mq, tx):
     mq.expect_contents(q, "job")
 
 
-def test_confirm_mode_cannot_follow_tx_mode(mq, tx):
+def test_confirm_mode_cannot_follow_tx_mode(mq: Broker, tx: BlockingChannel) -> None:
     with mq.channel_error(406, tx):
         tx.confirm_delivery()
 
 
-def test_rollback_needs_tx_mode(mq):
+def test_rollback_needs_tx_mode(mq: Broker) -> None:
     with mq.channel_error(406) as channel:
         channel.tx_rollback()
 
 
-def test_missing_exchange_fails_before_the_commit(mq, tx):
+def test_missing_exchange_fails_before_the_commit(mq: Broker, tx: BlockingChannel) -> None:
     with mq.channel_error(404, tx):
         tx.basic_publish(mq.exchange_name(), "", b"job")
 
 
-def test_unknown_tag_fails_before_the_commit(mq, tx):
+def test_unknown_tag_fails_before_the_commit(mq: Broker, tx: BlockingChannel) -> None:
     with mq.channel_error(406, tx):
         tx.basic_ack(1)
 
 
-def test_message_is_routed_when_it_is_published(mq, tx):
+def test_message_is_routed_when_it_is_published(mq: Broker, tx: BlockingChannel) -> None:
     exchange = mq.exchange("fanout")
     early = mq.bound_queue(exchange)
     mq.publish("", "job", exchange=exchange, channel=tx)
@@ -51,7 +53,7 @@ def test_message_is_routed_when_it_is_published(mq, tx):
     mq.expect_contents(late)
 
 
-def test_return_comes_with_the_commit(mq):
+def test_return_comes_with_the_commit(mq: Broker) -> None:
     wire = mq.wire()
     wire.call(Tx.Select(), Tx.SelectOk)
     wire.write(publish_frames(mq.name(), b"job", mandatory=True))
@@ -61,7 +63,7 @@ def test_return_comes_with_the_commit(mq):
     wire.expect(Tx.CommitOk)
 
 
-def test_ack_frees_the_window_only_when_committed_and_can_follow_a_rollback(mq, tx):
+def test_ack_frees_the_window_only_when_committed_and_can_follow_a_rollback(mq: Broker, tx: BlockingChannel) -> None:
     q = mq.queue()
     mq.publish(q, 1, 2)
     tx.basic_qos(prefetch_count=1)
@@ -75,7 +77,7 @@ def test_ack_frees_the_window_only_when_committed_and_can_follow_a_rollback(mq, 
     worker.expect(2)
 
 
-def test_rejection_takes_effect_with_the_commit(mq, tx):
+def test_rejection_takes_effect_with_the_commit(mq: Broker, tx: BlockingChannel) -> None:
     q, dead = mq.queue_with_dead_letters()
     mq.publish(q, "again", "dead")
     mq.get(q, tx).reject(requeue=True)
@@ -88,7 +90,7 @@ def test_rejection_takes_effect_with_the_commit(mq, tx):
     mq.expect_contents(dead, "dead")
 
 
-def test_closing_the_channel_rolls_back(mq, tx):
+def test_closing_the_channel_rolls_back(mq: Broker, tx: BlockingChannel) -> None:
     q = mq.queue()
     mq.publish(q, "kept")
     mq.get(q, tx).ack()
@@ -97,7 +99,7 @@ def test_closing_the_channel_rolls_back(mq, tx):
     mq.expect_contents(q, "kept")
 
 
-def test_commit_that_a_full_queue_refuses_is_406(mq, tx):
+def test_commit_that_a_full_queue_refuses_is_406(mq: Broker, tx: BlockingChannel) -> None:
     q = mq.queue(max_length=0, overflow="reject-publish")
     mq.publish(q, "job", channel=tx)
     with mq.channel_error(406, tx):

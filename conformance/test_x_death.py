@@ -4,10 +4,12 @@ import time
 
 import pytest
 
+from harness import Broker
+
 pytestmark = pytest.mark.routing
 
 
-def test_fields_come_in_this_order_and_any_death_removes_the_expiration(mq):
+def test_fields_come_in_this_order_and_any_death_removes_the_expiration(mq: Broker) -> None:
     q, dead = mq.queue_with_dead_letters()
     mq.publish(q, "job", expiration="60000")
     mq.get(q).reject(requeue=False)
@@ -16,7 +18,7 @@ def test_fields_come_in_this_order_and_any_death_removes_the_expiration(mq):
     assert (list(letter.headers["x-death"][0]), letter.props.expiration) == (fields, None)
 
 
-def test_repeated_death_changes_only_the_count(mq):
+def test_repeated_death_changes_only_the_count(mq: Broker) -> None:
     dlx = mq.exchange("fanout")
     q = mq.bound_queue(dlx, dead_letter_exchange=dlx, dead_letter_routing_key="changed")
     worker = mq.consume(q)
@@ -30,7 +32,7 @@ def test_repeated_death_changes_only_the_count(mq):
     assert (twice.headers["x-first-death-exchange"], twice.headers["x-last-death-exchange"]) == ("", dlx)
 
 
-def test_republished_history_is_carried_but_starts_again_at_the_next_death(mq):
+def test_republished_history_is_carried_but_starts_again_at_the_next_death(mq: Broker) -> None:
     first, dead = mq.queue_with_dead_letters()
     second = mq.queue(dead_letter_exchange="", dead_letter_routing_key=dead)
     mq.publish(first, "job")
@@ -45,13 +47,13 @@ def test_republished_history_is_carried_but_starts_again_at_the_next_death(mq):
 
 
 @pytest.mark.parametrize("forged", ["text", [1, {"queue": 2}]], ids=str)
-def test_malformed_history_is_replaced(mq, forged):
+def test_malformed_history_is_replaced(mq: Broker, forged: object) -> None:
     q, dead = mq.queue_with_dead_letters(message_ttl=0)
     mq.publish(q, "job", headers={"x-death": forged})
     assert mq.expect_contents(dead, "job")[0].deaths == [(q, "expired", 1)]
 
 
-def test_dead_letter_follows_cc_and_bcc_but_records_only_cc(mq):
+def test_dead_letter_follows_cc_and_bcc_but_records_only_cc(mq: Broker) -> None:
     dlx = mq.exchange("direct")
     q = mq.queue(message_ttl=0, dead_letter_exchange=dlx)
     copies = [mq.bound_queue(dlx, key) for key in (q, "open", "blind")]
@@ -62,7 +64,7 @@ def test_dead_letter_follows_cc_and_bcc_but_records_only_cc(mq):
         assert "BCC" not in headers
 
 
-def test_dead_letter_key_overrides_cc(mq):
+def test_dead_letter_key_overrides_cc(mq: Broker) -> None:
     dlx = mq.exchange("direct")
     q = mq.queue(message_ttl=0, dead_letter_exchange=dlx, dead_letter_routing_key="dead")
     dead, copy = mq.bound_queue(dlx, "dead"), mq.bound_queue(dlx, "open")
@@ -71,7 +73,7 @@ def test_dead_letter_key_overrides_cc(mq):
     mq.expect_contents(copy)
 
 
-def test_headers_exchange_can_route_by_the_reason(mq):
+def test_headers_exchange_can_route_by_the_reason(mq: Broker) -> None:
     dlx = mq.exchange("headers")
     q = mq.queue(max_length=1, dead_letter_exchange=dlx)
     dead = mq.bound_queue(dlx, match={"x-match": "all-with-x", "x-first-death-reason": "rejected"})
