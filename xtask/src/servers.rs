@@ -1,6 +1,7 @@
 //! Real brokers on free loopback ports, each stopped when its handle is dropped.
 
 use std::ffi::OsStr;
+use std::hash::{BuildHasher, RandomState};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::Path;
 use std::process::{self, Command};
@@ -45,6 +46,21 @@ impl Server {
     pub fn rabbitmq(config: &[&str]) -> Result<Self> {
         let port = free_rabbitmq_port()?;
         Self::await_rabbitmq(Background::start(rabbitmq_command(port).args(config))?, port)
+    }
+
+    /// Starts a RabbitMQ cluster and waits until every node listens. The first node runs the name
+    /// service, so it is the one to keep alive.
+    pub fn rabbitmq_cluster(size: usize) -> Result<Vec<Self>> {
+        let ports = (0..size).map(|_| free_rabbitmq_port()).collect::<Result<Vec<_>>>()?;
+        let members = ports.iter().map(u16::to_string).collect::<Vec<_>>().join(" ");
+        let cookie = RandomState::new().hash_one(&members).to_string();
+        let start = |&port: &u16| {
+            let cluster = [("CLUSTER_PORTS", &members), ("CLUSTER_COOKIE", &cookie)];
+            Background::start(rabbitmq_command(port).envs(cluster))
+        };
+        // The nodes wait for each other, so all are started before any is waited for.
+        let nodes = ports.iter().map(start).collect::<Result<Vec<_>>>()?;
+        nodes.into_iter().zip(ports).map(|(node, port)| Self::await_rabbitmq(node, port)).collect()
     }
 
     fn await_rabbitmq(process: Background, port: u16) -> Result<Self> {

@@ -30,16 +30,18 @@ pub fn target() -> PathBuf {
 /// The Cargo that started this task, set to run in the workspace's root.
 pub fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.current_dir(root());
+    cargo.current_dir(root()).env("CARGO_TARGET_DIR", target());
     cargo
 }
 
 /// Builds the `fairlane` binary and returns its path.
 pub fn build_fairlane(profile: Profile) -> Result<PathBuf> {
-    let (name, folder) = match profile {
-        Profile::Dev => ("dev", "debug"),
-        Profile::Release => ("release", "release"),
+    let (selection, folder) = match profile {
+        // With the tests selected, every dependency gets the features that `cargo test --workspace`
+        // gives it, so nothing is compiled a second time.
+        Profile::Dev => (["--workspace", "--bins", "--tests"], "debug"),
+        Profile::Release => (["--release", "--package", "fairlane-cli"], "release"),
     };
-    run(cargo().args(["build", "--package", "fairlane-cli", "--profile", name]))?;
+    run(cargo().arg("build").args(selection))?;
     Ok(target().join(folder).join("fairlane").with_extension(env::consts::EXE_EXTENSION))
 }

@@ -1,0 +1,42 @@
+//! Fairlane's development tasks: `cargo xtask --help`.
+
+#![forbid(unsafe_code)]
+
+mod ci;
+mod interop;
+mod python;
+mod report;
+
+use std::env;
+
+use anyhow::{Result, bail};
+use xtask::process::run;
+use xtask::workspace::cargo;
+
+const USAGE: &str = "\
+Usage: cargo xtask TASK
+
+  ci                  formatting, lints, tests, docs and dependency rules
+  interop [SUITE...]  other clients against Fairlane and RabbitMQ; all suites unless some are named
+  crash [--rounds N]  kill a broker under load, and check that no confirmed message is lost
+  bench [ARG...]      measure Fairlane beside RabbitMQ
+  sim [ARG...]        run the deterministic simulator";
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    match arguments[..] {
+        ["ci"] => ci::check_all(),
+        ["interop", ref suites @ ..] => interop::check(suites),
+        ["crash", ref rest @ ..] => interop::drill("crash", rest),
+        [task @ ("bench" | "sim"), ref rest @ ..] => {
+            let package = format!("fairlane-{task}");
+            run(cargo().args(["run", "--release", "--package", &package, "--"]).args(rest))
+        }
+        [] | ["--help" | "-h"] => {
+            println!("{USAGE}\n\nSuites: {}", interop::suite_names());
+            Ok(())
+        }
+        _ => bail!("no such task\n\n{USAGE}"),
+    }
+}
