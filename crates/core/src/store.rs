@@ -42,6 +42,8 @@ pub struct Placement {
     pub delayed: bool,
     /// Whether it has a time to live of its own.
     pub expires: bool,
+    /// Whether it came to its queue as a dead letter, so that its `x-death` is the broker's own.
+    pub dead_letter: bool,
     /// Its priority in its queue.
     pub priority: u8,
     /// The length of its body.
