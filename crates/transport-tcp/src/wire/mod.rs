@@ -1,0 +1,12 @@
+//! AMQP 0-9-1 as bytes: frames, and the methods inside them.
+
+mod field;
+pub(crate) mod frame;
+pub(crate) mod method;
+mod output;
+
+pub(crate) use field::{Text, clip};
+pub(crate) use output::Output;
+
+/// What a client sends first, and what a broker answers to any other greeting.
+pub(crate) const PROTOCOL_HEADER: [u8; 8] = *b"AMQP\0\0\x09\x01";
