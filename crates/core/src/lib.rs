@@ -3,16 +3,26 @@
 #![forbid(unsafe_code)]
 
 pub mod access;
+#[cfg(feature = "engine")]
+mod counts;
+#[cfg(feature = "engine")]
+pub mod delivery;
 pub mod encoding;
+#[cfg(feature = "engine")]
+pub mod engine;
 pub mod link;
 mod message;
 mod name;
+#[cfg(feature = "engine")]
+pub mod policy;
 pub mod protocol;
 pub mod runtime;
 pub mod store;
 mod table;
 mod time;
 
+#[cfg(feature = "engine")]
+pub use counts::{AckTimes, Counts};
 pub use link::{Connector, Link};
 pub use message::{Edit, Message, Parts, Properties};
 pub use name::Name;

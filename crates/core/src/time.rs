@@ -60,3 +60,30 @@ impl Now {
         Self { time: Time::ZERO + elapsed, wall: UNIX_EPOCH + elapsed }
     }
 }
+
+#[cfg(feature = "engine")]
+impl Now {
+    /// What the wall clock reads at `time`, in microseconds since the Unix epoch, rounded up.
+    pub(crate) fn to_wall(self, time: Time) -> u64 {
+        let nanos = self.wall_nanos().saturating_add(time.0.saturating_sub(self.time.0));
+        nanos.max(0).unsigned_abs().div_ceil(1000)
+    }
+
+    /// The reverse of [`to_wall`](Self::to_wall).
+    pub(crate) fn time_at(self, wall_micros: u64) -> Time {
+        let ahead = nanos(Duration::from_micros(wall_micros)) - self.wall_nanos();
+        Time(self.time.0.saturating_add(ahead))
+    }
+
+    fn wall_nanos(self) -> i64 {
+        nanos(self.wall.duration_since(UNIX_EPOCH).unwrap_or_default())
+    }
+}
+
+#[cfg(feature = "engine")]
+impl Time {
+    /// An unsigned number that sorts as the time does.
+    pub(crate) fn ordinal(self) -> u64 {
+        self.0.abs_diff(i64::MIN)
+    }
+}

@@ -68,6 +68,23 @@ impl Table {
     }
 }
 
+#[cfg(feature = "engine")]
+impl Table {
+    /// About how much memory its fields take.
+    pub(crate) fn footprint(&self) -> usize {
+        fn of(value: &Value) -> usize {
+            size_of::<Value>()
+                + match value {
+                    Value::String(bytes) | Value::Bytes(bytes) => bytes.len(),
+                    Value::Array(items) => items.iter().map(of).sum(),
+                    Value::Table(table) => table.footprint(),
+                    _ => 0,
+                }
+        }
+        self.iter().map(|(name, value)| size_of::<String>() + name.len() + of(value)).sum()
+    }
+}
+
 impl<K: Into<String>, V: Into<Value>> FromIterator<(K, V)> for Table {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(fields: I) -> Self {
         Self(fields.into_iter().map(|(name, value)| (name.into(), value.into())).collect())

@@ -1,0 +1,113 @@
+//! One open channel.
+
+use std::collections::VecDeque;
+
+use super::{
+    confirms::Confirms,
+    deadlines::{Deadlines, Progress},
+    unacked::Unacked,
+};
+use crate::{
+    Message, Name, Time,
+    engine::{
+        ids::{ChannelId, ConnectionId, ConsumerRef, OrderedMap},
+        router::Routes,
+        services::timers::{Armed, Timer, Timers},
+    },
+    policy::ChannelState,
+    protocol::{ChannelNumber, DeliveryTag, Request, Verdict},
+};
+
+/// Where a channel's events go.
+#[derive(Clone, Copy)]
+pub(crate) struct Address {
+    pub(crate) connection: ConnectionId,
+    pub(crate) number: ChannelNumber,
+}
+
+pub(crate) struct Channel {
+    pub(crate) id: ChannelId,
+    pub(crate) address: Address,
+    /// The count and the limit that its consumers share.
+    pub(crate) credit: ChannelState,
+    /// The limit that each consumer that starts from now on gets.
+    pub(crate) consumer_prefetch: u16,
+    pub(crate) consumers: OrderedMap<Name, ConsumerRef>,
+    /// The consumers in line for `credit`.
+    pub(crate) waiting: VecDeque<ConsumerRef>,
+    pub(crate) unacked: Unacked,
+    pub(crate) deadlines: Deadlines,
+    pub(crate) timer: Armed,
+    pub(crate) mode: Mode,
+    pub(crate) reply_consumer: Option<Box<ReplyConsumer>>,
+    /// What an empty queue name stands for.
+    pub(crate) last_queue: Name,
+    /// The last exchange that the user was found free to publish to.
+    pub(crate) permitted_exchange: Option<Box<[u8]>>,
+    /// A get that waits for its payload, and the requests behind it.
+    pub(crate) postponed: Vec<Request>,
+}
+
+#[derive(Default)]
+pub(crate) enum Mode {
+    #[default]
+    Plain,
+    Confirms(Confirms),
+    Transactions(Transaction),
+}
+
+#[derive(Default)]
+pub(crate) struct Transaction {
+    pub(crate) publishes: Vec<RoutedPublish>,
+    pub(crate) settlements: Vec<(DeliveryTag, Verdict)>,
+    pub(crate) bytes: usize,
+}
+
+pub(crate) struct RoutedPublish {
+    pub(crate) message: Message,
+    pub(crate) mandatory: bool,
+    pub(crate) routes: Routes,
+}
+
+/// The consumer of direct reply-to.
+pub(crate) struct ReplyConsumer {
+    pub(crate) tag: Name,
+    pub(crate) address: Name,
+}
+
+impl Channel {
+    pub(crate) fn new(id: ChannelId, address: Address) -> Self {
+        Self {
+            id,
+            address,
+            credit: ChannelState::default(),
+            consumer_prefetch: 0,
+            consumers: OrderedMap::default(),
+            waiting: VecDeque::new(),
+            unacked: Unacked::default(),
+            deadlines: Deadlines::default(),
+            timer: Armed::default(),
+            mode: Mode::default(),
+            reply_consumer: None,
+            last_queue: Name::default(),
+            permitted_exchange: None,
+            postponed: Vec::new(),
+        }
+    }
+
+    pub(crate) fn has_consumer(&self, tag: &Name) -> bool {
+        self.consumers.contains_key(tag)
+            || self.reply_consumer.as_ref().is_some_and(|consumer| consumer.tag == *tag)
+    }
+
+    pub(crate) fn set_deadline(
+        &mut self,
+        tag: DeliveryTag,
+        at: Time,
+        progress: Progress,
+        timers: &mut Timers,
+    ) {
+        self.deadlines.set(tag, at, progress);
+        timers.arm(Timer::Channel(self.id), &mut self.timer, at);
+    }
+}

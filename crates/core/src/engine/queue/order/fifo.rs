@@ -1,0 +1,77 @@
+//! First in, first out, with requeued entries back in their old places.
+
+use std::{collections::VecDeque, mem};
+
+use crate::engine::entry::Entry;
+
+/// Chunks make memory follow the backlog both ways, and keep an insertion short.
+const CHUNK: usize = 256;
+/// Entries that return to the front of a longer chunk start a new one, and so shift nothing.
+const SHORT_CHUNK: usize = 16;
+
+/// Entries sorted by position. `head` is empty only if `rest` is, and no chunk in `rest` is.
+#[derive(Default)]
+pub(super) struct Fifo {
+    head: VecDeque<Entry>,
+    rest: VecDeque<VecDeque<Entry>>,
+}
+
+impl Fifo {
+    #[inline]
+    pub(super) fn front(&self) -> Option<&Entry> {
+        self.head.front()
+    }
+
+    #[inline]
+    pub(super) fn pop(&mut self) -> Option<Entry> {
+        let entry = self.head.pop_front();
+        if self.head.is_empty()
+            && let Some(next) = self.rest.pop_front()
+        {
+            self.head = next;
+        }
+        entry
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, entry: Entry) {
+        let tail = self.rest.back_mut().unwrap_or(&mut self.head);
+        if tail.len() < CHUNK && tail.back().is_none_or(|last| last.position() < entry.position()) {
+            tail.push_back(entry);
+        } else {
+            self.insert(entry);
+        }
+    }
+
+    fn insert(&mut self, entry: Entry) {
+        let precedes = |other: &Entry| other.position() < entry.position();
+        let starts_earlier = |chunk: &VecDeque<Entry>| chunk.front().is_some_and(precedes);
+        if self.head.len() > SHORT_CHUNK && !starts_earlier(&self.head) {
+            self.rest.push_front(mem::take(&mut self.head));
+        }
+        let next = match self.rest.front().is_some_and(starts_earlier) {
+            true => self.rest.partition_point(starts_earlier),
+            false => 0,
+        };
+        let chunk = if next == 0 { &mut self.head } else { &mut self.rest[next - 1] };
+        let index = match chunk.back().is_none_or(precedes) {
+            true => chunk.len(),
+            false => chunk.partition_point(precedes),
+        };
+        if chunk.len() < CHUNK {
+            chunk.insert(index, entry);
+        } else if index == chunk.len() {
+            let mut fresh = VecDeque::with_capacity(CHUNK);
+            fresh.push_back(entry);
+            self.rest.insert(next, fresh);
+        } else {
+            let upper = chunk.split_off(CHUNK / 2);
+            self.rest.insert(next, upper);
+            self.insert(entry);
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Entry> {
+        self.head.iter().chain(self.rest.iter().flatten())
+    }
+}
