@@ -126,7 +126,8 @@ pub trait Store: Send + 'static {
     /// later group without the earlier ones.
     ///
     /// After [`StoreError::Exhausted`] the store has still taken the group: it can load its
-    /// messages, and writes it once it can.
+    /// messages, and writes it once it can. Until then, so that space can come back, it may be
+    /// overtaken by histories, and by removals of messages whose group has nothing left to add.
     fn append(&mut self, records: Vec<Record>) -> Result<(), StoreError>;
 
     /// Returns `Ok` once every group so far would survive a power cut.
