@@ -23,6 +23,8 @@
 
 mod faults;
 mod link;
+#[cfg(test)]
+mod loom_models;
 mod manual;
 mod pipe;
 mod sync;

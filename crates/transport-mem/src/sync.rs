@@ -1,10 +1,12 @@
-//! The primitives that waking is built on, so that loom can stand in for them.
+//! The primitives that waking is built on, for which loom stands in during unit tests.
 
 use std::sync::PoisonError;
-pub(crate) use std::{
-    sync::{self as primitives, Condvar, MutexGuard},
-    thread,
-};
+#[cfg(not(test))]
+pub(crate) use std::{sync as primitives, thread};
+
+#[cfg(test)]
+pub(crate) use loom::{sync as primitives, thread};
+pub(crate) use primitives::{Condvar, MutexGuard};
 
 /// A mutex that stays usable after a panic, so that a failing test reports its own failure.
 pub(crate) struct Mutex<T>(primitives::Mutex<T>);
