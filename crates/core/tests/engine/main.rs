@@ -1,0 +1,13 @@
+//! The engine's behaviour, through its public interface and on a simulated clock.
+
+#![allow(clippy::unwrap_used, reason = "helpers of tests are tests too")]
+
+mod dead_letters;
+mod keys;
+mod limits;
+mod model;
+mod policies;
+mod retries;
+mod rig;
+mod storage;
+mod timeouts;
