@@ -42,6 +42,8 @@ mod driver;
 mod error;
 mod exchange;
 mod job;
+#[cfg(test)]
+mod loom_models;
 mod options;
 mod publish;
 mod pump;
