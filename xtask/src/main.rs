@@ -4,6 +4,7 @@
 
 mod ci;
 mod interop;
+mod loom;
 mod python;
 mod report;
 
@@ -19,6 +20,7 @@ Usage: cargo xtask TASK
   ci                  formatting, lints, tests, docs and dependency rules
   interop [SUITE...]  other clients against Fairlane and RabbitMQ; all suites unless some are named
   crash [--rounds N]  kill a broker under load, and check that no confirmed message is lost
+  loom                check hand-written waking code in every interleaving, up to a bound
   bench [ARG...]      measure Fairlane beside RabbitMQ
   sim [ARG...]        run the deterministic simulator";
 
@@ -27,6 +29,7 @@ fn main() -> Result<()> {
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
     match arguments[..] {
         ["ci"] => ci::check_all(),
+        ["loom"] => loom::check(),
         ["interop", ref suites @ ..] => interop::check(suites),
         ["crash", ref rest @ ..] => interop::drill("crash", rest),
         [task @ ("bench" | "sim"), ref rest @ ..] => {

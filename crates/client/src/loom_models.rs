@@ -10,7 +10,7 @@ use std::{
 use fairlane_core::{
     Link, Message, Name, Properties, Runtime,
     link::LinkError,
-    protocol::{Call, ConnectionEvent, ConnectionRequest, Event, PUBLISH_WINDOW, Reply, Request, Verdict},
+    protocol::{Call, ConnectionEvent, ConnectionRequest, Event, Reply, Request, Verdict},
 };
 use futures::{StreamExt, future::BoxFuture};
 use loom::{future::block_on, thread};
@@ -44,6 +44,8 @@ impl Runtime for Timeless {
 #[derive(Default)]
 struct Echo {
     events: Vec<Event>,
+    /// Arrives in the batch after the first.
+    afterwards: Vec<Event>,
     published: u64,
     /// Whether the link breaks in place of confirming a publish.
     fragile: bool,
@@ -98,6 +100,7 @@ impl Link<Request, Event> for Echo {
             (true, false) => return Poll::Pending,
             (false, _) => batch.append(&mut self.events),
         }
+        self.events.append(&mut self.afterwards);
         Poll::Ready(Ok(()))
     }
 
@@ -126,7 +129,8 @@ fn check<F: Future<Output = ()> + 'static>(
         let greeting = Greeting { channel_max: 9, max_properties_len: 4096, ..Greeting::default() };
         let shared = Arc::new(Shared::new(Arc::new(Timeless)));
         shared.with(|session| session.connected(greeting));
-        let driver = Driver::new(shared.clone(), Dialer::new([], Options::default().no_reconnect()));
+        let driver =
+            Driver::new(shared.clone(), Dialer::new([], Options::default().no_reconnect()));
         let link = Established { link: Box::new(link), greeting, events: Vec::new() };
         let threads = [
             spawn(move || block_on(driver.run(link))),
@@ -160,14 +164,16 @@ fn an_abandoned_confirm_does_not_disturb_the_next() {
 }
 
 #[test]
-fn a_publish_that_waits_for_room_is_woken() {
+fn a_publish_that_waits_while_blocked_is_woken() {
     async fn application(connection: Arc<Connection>) {
-        let large = Publish::new(&connection, Address::new("", "jobs"), vec![0; PUBLISH_WINDOW]);
-        let first = publish(&connection).pipelined().await.unwrap();
-        large.pipelined().await.unwrap().await.unwrap();
-        first.await.unwrap();
+        publish(&connection).pipelined().await.unwrap().await.unwrap();
     }
-    check(Echo::default, application, 0);
+    let blocked_for_a_while = || Echo {
+        events: vec![ConnectionEvent::Blocked("low on memory".into()).into()],
+        afterwards: vec![ConnectionEvent::Unblocked.into()],
+        ..Echo::default()
+    };
+    check(blocked_for_a_while, application, 0);
 }
 
 #[test]
