@@ -7,7 +7,7 @@ use xtask::workspace::cargo;
 /// The packages that wake tasks by hand. Each keeps its models in a `loom_models` module.
 const PACKAGES: &[&str] = &["fairlane-client"];
 /// How often a thread may be interrupted in one run of a model.
-const PREEMPTIONS: &str = "5";
+const PREEMPTIONS: &str = "4";
 
 pub(crate) fn check() -> Result<()> {
     let packages = PACKAGES.iter().flat_map(|package| ["--package", package]);

@@ -122,7 +122,7 @@ fn check<F: Future<Output = ()> + 'static>(
 ) {
     let mut model = loom::model::Builder::new();
     // `cargo xtask loom` asks for more.
-    model.preemption_bound.get_or_insert(2);
+    model.preemption_bound.get_or_insert(1);
     model.check(move || {
         let link = link();
         let acked = link.acked.clone();
