@@ -22,7 +22,7 @@ use crate::{
     options::{ClientOptions, MAX_MESSAGE_SIZE, frame_max_within_bounds, whole_seconds},
     wire::{
         Output, Text,
-        frame::MAX_INCOMING_FRAME,
+        frame::{MAX_FRAME_MAX, MAX_INCOMING_FRAME},
         method::{self as m, Method},
     },
 };
@@ -50,7 +50,7 @@ pub(crate) enum Envelope {
 impl ClientSession {
     pub(crate) fn new(options: &ClientOptions) -> Self {
         Self {
-            state: State::new(MAX_INCOMING_FRAME, MAX_MESSAGE_SIZE),
+            state: State::new(MAX_FRAME_MAX, MAX_MESSAGE_SIZE),
             options: options.clone(),
             heartbeat: 0,
             consumer: Name::default(),
@@ -100,6 +100,7 @@ impl ClientSession {
             }
         };
         self.state.frame_max = frame_max.min(frame_max_within_bounds(self.options.frame_max));
+        self.state.frame_limit = MAX_INCOMING_FRAME;
         self.heartbeat = self.options.heartbeat.map_or(offer.heartbeat, whole_seconds);
         let limits = [offer.channel_max, self.options.channel_max];
         let channel_max = limits.into_iter().filter(|&limit| limit != 0).min();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fairlane_core::protocol::{ChannelNumber, MethodId, ReplyCode};
+use fairlane_core::protocol::{ChannelNumber, Fault, MethodId, ReplyCode};
 
 use super::{
     content::{Content, Progress},
@@ -10,6 +10,7 @@ use super::{
     fault::{Received, fault},
 };
 use crate::wire::{
+    FOREIGN_PEER,
     frame::{self, Frame},
     method::{Close, CloseOk, Method},
 };
@@ -81,7 +82,17 @@ impl<S: Session> Decoder<S> {
 
     #[inline]
     fn split<'a>(&mut self, session: &S, bytes: &mut &'a [u8]) -> Received<Option<Frame<'a>>> {
-        Frame::split(bytes, session.state().frame_limit).inspect_err(|_| self.lost = true)
+        let state = session.state();
+        Frame::split(bytes, state.frame_limit).map_err(|fault| self.lose(fault, bytes, state.phase))
+    }
+
+    #[cold]
+    fn lose(&mut self, fault: Box<Fault>, bytes: &[u8], phase: Phase) -> Box<Fault> {
+        self.lost = true;
+        if phase == Phase::Starting && bytes.first() != Some(&frame::METHOD) {
+            return Fault::new(fault.code, FOREIGN_PEER).into();
+        }
+        fault
     }
 
     /// Feeds `content` with `first` and with the frames of its channel that follow at once.
@@ -171,7 +182,7 @@ fn on_control_frame<S: Session>(session: &mut S, frame: Frame<'_>) -> Received<O
 }
 
 #[cold]
-fn misplaced(frame: Frame<'_>) -> Box<fairlane_core::protocol::Fault> {
+fn misplaced(frame: Frame<'_>) -> Box<Fault> {
     let Frame { kind, channel, payload } = frame;
     let (code, problem) = match (kind, payload) {
         (frame::METHOD | frame::HEADER | frame::BODY, _) | (frame::HEARTBEAT, []) => {

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     session::{Decoder, Phase, Session},
-    wire::PROTOCOL_HEADER,
+    wire::{FOREIGN_PEER, PROTOCOL_HEADER},
 };
 
 /// How many reads one poll may make without finishing an item, before other tasks get a turn.
@@ -104,10 +104,8 @@ impl<S: Session> StreamLink<S> {
                 Stage::AwaitingGreeting(seen) => ready!(self.poll_protocol_header(cx, seen))?,
                 Stage::Refusing => {
                     ready!(self.poll_close(cx))?;
-                    let why = "the peer does not speak AMQP 0-9-1, or disagrees about TLS";
-                    return Poll::Ready(
-                        Err(io::Error::new(io::ErrorKind::InvalidData, why).into()),
-                    );
+                    let error = io::Error::new(io::ErrorKind::InvalidData, FOREIGN_PEER);
+                    return Poll::Ready(Err(error.into()));
                 }
             };
         }

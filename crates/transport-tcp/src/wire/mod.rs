@@ -10,3 +10,7 @@ pub(crate) use output::Output;
 
 /// What a client sends first, and what a broker answers to any other greeting.
 pub(crate) const PROTOCOL_HEADER: [u8; 8] = *b"AMQP\0\0\x09\x01";
+
+/// The likely reasons for first bytes that make no sense.
+pub(crate) const FOREIGN_PEER: &str =
+    "the peer does not speak AMQP 0-9-1; check the port, and whether it uses TLS";
