@@ -13,7 +13,9 @@ const CARGO_CHECKS: &[&str] = &[
     "test --workspace",
     "doc --workspace --all-features --no-deps",
     "deny check licenses bans sources",
-    // The lapin program is a workspace of its own.
+    // The fuzz targets and the lapin program are workspaces of their own.
+    "fmt --manifest-path fuzz/Cargo.toml --check",
+    "clippy --manifest-path fuzz/Cargo.toml --all-targets -- --deny warnings",
     "fmt --manifest-path interop/lapin/Cargo.toml --check",
     "clippy --manifest-path interop/lapin/Cargo.toml --all-targets -- --deny warnings",
 ];

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod ci;
+mod fuzz;
 mod interop;
 mod loom;
 mod python;
@@ -21,6 +22,7 @@ Usage: cargo xtask TASK
   interop [SUITE...]  other clients against Fairlane and RabbitMQ; all suites unless some are named
   crash [--rounds N]  kill a broker under load, and check that no confirmed message is lost
   loom                check hand-written waking code in every interleaving, up to a bound
+  fuzz TARGET [ARG]   fuzz a target of fuzz/ for ten minutes; further arguments go to libFuzzer
   bench [ARG...]      measure Fairlane beside RabbitMQ
   sim [ARG...]        run the deterministic simulator";
 
@@ -31,6 +33,7 @@ fn main() -> Result<()> {
         ["ci"] => ci::check_all(),
         ["loom"] => loom::check(),
         ["interop", ref suites @ ..] => interop::check(suites),
+        ["fuzz", target, ref flags @ ..] => fuzz::fuzz(target, flags),
         ["crash", ref rest @ ..] => interop::drill("crash", rest),
         [task @ ("bench" | "sim"), ref rest @ ..] => {
             let package = format!("fairlane-{task}");

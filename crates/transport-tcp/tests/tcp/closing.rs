@@ -64,10 +64,10 @@ fn a_peer_that_keeps_sending_is_given_one_second() {
 #[test]
 fn closing_first_writes_what_was_taken() {
     let mut broker = Broker::open();
-    broker.pipe.state().room = Some(3);
+    broker.pipe.set_room(Some(3));
     assert!(broker.poll_send(&mut vec![delivery(1, b"last")]).is_pending());
     assert!(!broker.is_closed() && !broker.pipe.state().is_shut);
-    broker.pipe.state().room = None;
+    broker.pipe.set_room(None);
     assert!(broker.is_closed() && broker.pipe.state().is_shut);
     assert_eq!(broker.pipe.take_written(), Broker::open().send([delivery(1, b"last")]));
 }

@@ -69,7 +69,7 @@ fn writes_may_stop_at_any_byte() {
         let mut broker = Broker::tuning(&BrokerOptions::default(), &[]).tuned(frame_max, 0);
         let (mut client, mut batch, mut received) = (Client::open(), sent.clone(), Vec::new());
         while received.len() < sent.len() {
-            broker.pipe.state().room = rng.choice([1, 7, 30, 8_191, 16_384, 200_000]);
+            broker.pipe.set_room(rng.choice([1, 7, 30, 8_191, 16_384, 200_000]));
             let _ = broker.poll_send(&mut batch).map(Result::unwrap);
             received.extend(client.receive(&broker.pipe.take_written()));
         }

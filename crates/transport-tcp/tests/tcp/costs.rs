@@ -117,7 +117,7 @@ fn a_flood_comes_in_bounded_batches() {
 fn a_full_socket_leaves_the_rest_of_the_batch_with_the_owner() {
     for (len, most) in [(10, 2000), (100_000, 10)] {
         let mut broker = Broker::open();
-        broker.pipe.state().room = Some(0);
+        broker.pipe.set_room(Some(0));
         let mut batch = vec![delivery(1, &vec![0; len]); 10_000];
         for _ in 0..10 {
             assert!(broker.poll_send(&mut batch).is_pending());

@@ -94,11 +94,11 @@ fn input_that_the_stream_has_not_announced_yet_is_not_silence() {
 #[test]
 fn heartbeats_do_not_pile_up_behind_a_full_socket() {
     let mut broker = broker();
-    broker.pipe.state().room = Some(0);
+    broker.pipe.set_room(Some(0));
     for _ in 0..100 {
         broker.runtime.advance(5 * SECOND);
         assert!(broker.poll_send(&mut Vec::new()).is_pending());
     }
-    broker.pipe.state().room = None;
+    broker.pipe.set_room(None);
     assert_eq!(watch(&mut broker, 1).0, [500]);
 }

@@ -1,4 +1,4 @@
-//! A stream whose other end is the test.
+//! A stream whose other end is the test. The benchmark and the fuzz targets use it too.
 
 use std::{
     collections::VecDeque,
@@ -17,18 +17,18 @@ pub(crate) struct Pipe(Arc<Mutex<State>>);
 pub(crate) struct State {
     pub(crate) unread: VecDeque<u8>,
     pub(crate) written: Vec<u8>,
-    /// How many more bytes may be written; `None` for any number.
-    pub(crate) room: Option<usize>,
+    room: Option<usize>,
     pub(crate) is_shut: bool,
     pub(crate) reads: usize,
     pub(crate) writes: usize,
     has_ended: bool,
     reader: Option<Waker>,
+    writer: Option<Waker>,
 }
 
 impl Pipe {
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap()
+        self.0.lock().expect("nothing panics under the lock")
     }
 
     pub(crate) fn feed(&self, bytes: &[u8]) {
@@ -39,6 +39,12 @@ impl Pipe {
     pub(crate) fn hang_up(&self) {
         self.state().has_ended = true;
         self.call_back();
+    }
+
+    /// Lets `room` more bytes be written; `None` for any number.
+    pub(crate) fn set_room(&self, room: Option<usize>) {
+        self.state().room = room;
+        self.state().writer.take().into_iter().for_each(Waker::wake);
     }
 
     fn call_back(&self) {
@@ -77,7 +83,7 @@ impl AsyncWrite for Pipe {
 
     fn poll_write_vectored(
         self: Pin<&mut Self>,
-        _: &mut Context<'_>,
+        cx: &mut Context<'_>,
         pieces: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         let mut state = self.state();
@@ -89,7 +95,11 @@ impl AsyncWrite for Pipe {
             state.room = state.room.map(|room| room - len);
             total += len;
         }
-        if total == 0 { Poll::Pending } else { Poll::Ready(Ok(total)) }
+        if total == 0 {
+            state.writer = Some(cx.waker().clone());
+            return Poll::Pending;
+        }
+        Poll::Ready(Ok(total))
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
