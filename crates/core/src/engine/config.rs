@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Name, Table,
-    policy::{self, DispatchPolicy},
+    policy::{self, Adaptive, DispatchPolicy},
     protocol::arguments::{DISPATCH, MAX_LENGTH, MAX_LENGTH_BYTES, ORPHANS_QUEUE, QUEUE_TYPE},
 };
 
@@ -81,7 +81,10 @@ impl Default for Config {
             limits: Limits::default(),
             seed: 0,
             default_policy: None,
-            policies: BTreeMap::from([("fair".into(), factory(policy::fair))]),
+            policies: BTreeMap::from([
+                ("fair".into(), factory(policy::fair)),
+                ("adaptive".into(), factory(|| policy::with_prefetch(<Adaptive>::default()))),
+            ]),
             rules: Vec::new(),
         }
     }

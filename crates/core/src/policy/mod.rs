@@ -2,7 +2,8 @@
 //!
 //! [`RoundRobin`] takes turns. [`PerConsumerPrefetch`] and [`PerChannelGlobalPrefetch`] each wrap
 //! another policy and hide the consumers that are at a limit. [`fair`], the default, is the three
-//! composed. They use nothing that a policy of your own cannot.
+//! composed. [`Adaptive`] finds each consumer's window by itself. They use nothing that a policy of
+//! your own cannot.
 //!
 //! ```
 //! use fairlane_core::policy::{self, Change, ConsumerId, Context, DispatchPolicy};
@@ -28,6 +29,7 @@
 //! let policy = policy::with_prefetch(Packed::default());
 //! ```
 
+mod adaptive;
 mod consumer_map;
 mod context;
 mod contract;
@@ -35,6 +37,7 @@ mod gate;
 mod prefetch;
 mod round_robin;
 
+pub use adaptive::Adaptive;
 pub use consumer_map::{ConsumerId, ConsumerMap};
 pub(crate) use context::{Asks, Roster};
 pub use context::{ChannelState, ConsumerState, Context};

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers of tests are tests too")]
 
+mod adaptive;
 mod dead_letters;
 mod keys;
 mod limits;

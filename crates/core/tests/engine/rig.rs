@@ -202,6 +202,14 @@ impl Rig {
             .for_each(|body| self.publish_message(message("jobs", body, &persistent)));
     }
 
+    /// Publishes to `jobs` in one batch, so that the first dispatch sees the whole backlog.
+    pub(crate) fn publish_at_once(&mut self, bodies: impl IntoIterator<Item: ToString>) {
+        let messages = bodies.into_iter().map(|body| message("jobs", body, &Properties::default()));
+        let publishes =
+            messages.map(|message| Request::Publish { channel: 1, mandatory: false, message });
+        self.engine.handle(self.now(), self.admin, publishes);
+    }
+
     /// What has been delivered to `worker` since the last call.
     pub(crate) fn jobs(&mut self, worker: ConnectionId) -> Vec<Job> {
         self.take(worker, |event| {

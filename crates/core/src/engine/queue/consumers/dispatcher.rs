@@ -12,8 +12,8 @@ use crate::{
         peers::Channels,
     },
     policy::{
-        self, Asks, Change, ChannelState, ConsumerId, ConsumerState, Context, DispatchPolicy,
-        Roster,
+        self, Adaptive, Asks, Change, ChannelState, ConsumerId, ConsumerState, Context,
+        DispatchPolicy, Roster,
     },
 };
 
@@ -65,7 +65,11 @@ impl Dispatcher {
     }
 
     pub(super) fn join(&mut self, consumer: ConsumerId, view: View<'_>) {
-        let priority = view.consumers[consumer.index()].priority;
+        let Consumer { priority, state, .. } = view.consumers[consumer.index()];
+        if self.chosen.is_none() && state.concurrency.is_some() {
+            let adaptive = || policy::with_prefetch(<Adaptive>::default().only_on_request());
+            return self.replace(factory(adaptive), view);
+        }
         let index = self.tier_of(consumer, view);
         if self.tiers.get(index).is_none_or(|tier| tier.priority != priority) {
             let policy =
