@@ -3,8 +3,8 @@
 use std::{fmt, future::poll_fn, pin::pin, sync::Arc, time::Duration};
 
 use fairlane_core::{
-    Runtime,
-    access::Credentials,
+    Name, Runtime,
+    access::{Credentials, Permissions, Unrestricted},
     engine::Limits,
     link::{BrokerLink, Peer},
     protocol::{Fault, ReplyCode},
@@ -18,11 +18,15 @@ use crate::{
 #[derive(Clone)]
 pub struct Broker {
     pub(crate) site: Arc<Site>,
+    /// Where this handle's [operations](crate::ops) apply, and what they may do there.
+    pub(crate) virtual_host: Name,
+    pub(crate) permissions: Arc<dyn Permissions>,
 }
 
 impl Broker {
     pub(crate) fn new(site: Site) -> Self {
-        Self { site: Arc::new(site) }
+        let (virtual_host, permissions) = (Name::from_static("/"), Arc::new(Unrestricted));
+        Self { site: Arc::new(site), virtual_host, permissions }
     }
 
     /// Serves a new link in the background, from its login to its end.

@@ -9,6 +9,7 @@ mod connection;
 mod error;
 mod host;
 mod lifecycle;
+pub mod ops;
 mod pressure;
 mod site;
 

@@ -7,12 +7,14 @@ use std::{
 
 use event_listener::{Event, EventListener};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 /// The least that memory may pass the budget by, for all publishers' allowances together.
 const MIN_OVERDRAFT: usize = 64 << 20;
 
 /// What publishers are blocked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Shortage {
     /// Messages have filled the memory budget.

@@ -1,6 +1,8 @@
 //! Running totals of what queues have done.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
 
 use crate::delivery::{Death, Exit, Removal};
 
@@ -20,7 +22,8 @@ const SIMPLE_EXITS: [Exit; 8] = [
 ///
 /// A message that is routed to three queues counts three times. `published` is always the sum of
 /// the exits and the messages that are still held.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "NamedCounts", into = "NamedCounts")]
 #[non_exhaustive]
 pub struct Counts {
     /// Messages that arrived: published, dead-lettered here, or recovered from a store.
@@ -48,6 +51,39 @@ impl Counts {
     #[inline]
     pub(crate) fn count_exit(&mut self, exit: Exit) {
         self.exits[index(exit)] += 1;
+    }
+}
+
+/// The serialised form: exits go by names such as `acked` and `discarded.expired`, unless zero.
+#[derive(Serialize, Deserialize)]
+struct NamedCounts {
+    published: u64,
+    delivered: u64,
+    requeued: u64,
+    exits: BTreeMap<String, u64>,
+}
+
+fn full_name(exit: Exit) -> String {
+    let (name, death) = exit.name();
+    death.map_or_else(|| name.into(), |death| format!("{name}.{}", death.as_str()))
+}
+
+impl From<Counts> for NamedCounts {
+    fn from(counts: Counts) -> Self {
+        let taken = counts.exits().filter(|(_, count)| *count > 0);
+        let exits = taken.map(|(exit, count)| (full_name(exit), count)).collect();
+        let Counts { published, delivered, requeued, .. } = counts;
+        Self { published, delivered, requeued, exits }
+    }
+}
+
+impl From<NamedCounts> for Counts {
+    fn from(NamedCounts { published, delivered, requeued, exits }: NamedCounts) -> Self {
+        let mut counts = Self { published, delivered, requeued, ..Self::default() };
+        for (exit, _) in Self::default().exits() {
+            counts.exits[index(exit)] = exits.get(&full_name(exit)).copied().unwrap_or(0);
+        }
+        counts
     }
 }
 

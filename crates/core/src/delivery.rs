@@ -234,6 +234,17 @@ pub enum Removal {
     Moved,
 }
 
+impl Removal {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Purged => "purged",
+            Self::QueueDeleted => "queue_deleted",
+            Self::Damaged => "damaged",
+            Self::Moved => "moved",
+        }
+    }
+}
+
 /// A way for a message to leave a queue, or never to enter one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -253,4 +264,20 @@ pub enum Exit {
     Orphaned(Death),
     /// It died, and had nowhere to go.
     Discarded(Death),
+}
+
+impl Exit {
+    /// Its name in metrics and JSON, and the death that led to it if one did.
+    pub fn name(self) -> (&'static str, Option<Death>) {
+        match self {
+            Self::Acked => ("acked", None),
+            Self::AutoAcked => ("auto_acked", None),
+            Self::Unroutable => ("unroutable", None),
+            Self::Refused => ("refused", None),
+            Self::Removed(removal) => (removal.as_str(), None),
+            Self::DeadLettered(death) => ("dead_lettered", Some(death)),
+            Self::Orphaned(death) => ("orphaned", Some(death)),
+            Self::Discarded(death) => ("discarded", Some(death)),
+        }
+    }
 }

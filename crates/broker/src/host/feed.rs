@@ -10,6 +10,8 @@ use fairlane_core::{
     engine::{Engine, StoreWork},
 };
 
+use super::errands::Errands;
+
 /// The longest that records stay unsynced when nobody waits for them.
 const LAZY_SYNC: Duration = Duration::from_millis(500);
 /// How often a store that is short of something is tried again.
@@ -18,6 +20,7 @@ const RETRY: Duration = Duration::from_millis(100);
 pub(super) struct Round {
     pub(super) work: StoreWork,
     pub(super) sync: bool,
+    pub(super) errands: Errands,
 }
 
 #[derive(Default)]
@@ -42,6 +45,7 @@ pub(super) struct Feed {
     /// The bytes that the store has been given and may not have written.
     unwritten: usize,
     pub(super) short_of_disk: bool,
+    pub(super) errands: Errands,
 }
 
 impl Feed {
@@ -57,18 +61,20 @@ impl Feed {
 
     pub(super) fn start(&mut self, engine: &mut Engine, now: Time) -> Option<Round> {
         let is_due = self.next_deadline().is_some_and(|deadline| deadline <= now);
-        if self.running || !(is_due || (engine.has_store_work() && !self.resting)) {
+        let has_work = engine.has_store_work() || !self.errands.is_empty();
+        if self.running || !(is_due || (has_work && !self.resting)) {
             return None;
         }
         self.running = true;
         self.unwritten += engine.unwritten_bytes();
         let work = engine.take_store_work();
-        if work.awaited {
+        let errands = std::mem::take(&mut self.errands);
+        if work.awaited || errands.await_sync() {
             self.sync_at = Some(now);
         } else if !work.records.is_empty() {
             self.sync_at.get_or_insert(now + LAZY_SYNC);
         }
-        Some(Round { work, sync: self.sync_at.is_some_and(|at| at <= now) })
+        Some(Round { work, sync: self.sync_at.is_some_and(|at| at <= now), errands })
     }
 
     pub(super) fn finish(&mut self, outcome: &Outcome, now: Time) {

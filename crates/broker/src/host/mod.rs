@@ -1,9 +1,11 @@
 //! One virtual host: an engine behind a lock, with its timers and its store.
 
+mod errands;
 mod feed;
 mod signal;
 mod storing;
 mod timers;
+mod visits;
 
 use std::{
     sync::Arc,
@@ -129,7 +131,7 @@ impl Host {
         work: impl FnOnce(&mut Engine, Now) -> T,
     ) -> Option<T> {
         let mut state = self.state.lock();
-        let now = Now { time: self.time(), wall: self.runtime.wall_time() };
+        let now = self.now();
         let result = work(state.engine.as_mut()?, now);
         self.follow_up(state, caller, now.time);
         Some(result)
@@ -171,6 +173,10 @@ impl Host {
             self.runtime.spawn_blocking(Box::new(move || host.run_round(round)));
         }
         signals.iter().for_each(|signal| signal.raise());
+    }
+
+    fn now(&self) -> Now {
+        Now { time: self.time(), wall: self.runtime.wall_time() }
     }
 
     fn time(&self) -> Time {
@@ -222,6 +228,7 @@ impl Host {
         let mut state = self.state.lock();
         let (engine, signals) = (state.engine.take(), std::mem::take(&mut state.signals));
         self.pressure.update(std::mem::take(&mut state.load), Load::default());
+        state.feed.errands = Default::default();
         match (ending, engine) {
             (Ending::Clean(_), None) => return,
             (Ending::Clean(farewell), Some(engine)) => {

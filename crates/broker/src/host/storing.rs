@@ -38,7 +38,8 @@ impl Host {
     }
 
     fn work(self: &Arc<Self>, store: &mut dyn Store, round: Round) -> Result<Outcome, StoreError> {
-        let Round { work, sync } = round;
+        let Round { work, sync, mut errands } = round;
+        errands.skip_removed(&work.records);
         let mut outcome = Outcome::default();
         if !work.records.is_empty() {
             outcome.write_stalled = unless_exhausted(store.append(work.records))?.is_none();
@@ -55,12 +56,14 @@ impl Host {
                 payloads.iter().any(|it| matches!(it, Err(StoreError::Exhausted(_))));
             self.with(|engine, now| engine.loaded(now, work.loads.into_iter().zip(payloads)));
         }
+        errands.load(store);
         if sync {
             outcome.synced = unless_exhausted(store.sync())?.is_some();
             outcome.write_stalled = !outcome.synced;
         }
         if outcome.synced {
             self.with(|engine, _| engine.synced(work.commit));
+            errands.synced();
         }
         let upkeep = unless_exhausted(store.tidy())?;
         outcome.low_on_space = upkeep.is_none_or(|upkeep| upkeep.low_on_space);

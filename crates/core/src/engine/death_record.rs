@@ -18,8 +18,10 @@ const MAX_DEATHS: usize = 64;
 /// A worker's remark is cut to this, so that the headers still fit in a small frame.
 const MAX_REMARK_LEN: usize = 1024;
 
-const FIRST: [&str; 3] = ["x-first-death-reason", "x-first-death-queue", "x-first-death-exchange"];
-const LAST: [&str; 3] = ["x-last-death-reason", "x-last-death-queue", "x-last-death-exchange"];
+pub(super) const FIRST: [&str; 3] =
+    ["x-first-death-reason", "x-first-death-queue", "x-first-death-exchange"];
+pub(super) const LAST: [&str; 3] =
+    ["x-last-death-reason", "x-last-death-queue", "x-last-death-exchange"];
 
 /// Where and why a message has died, newest first.
 pub(super) struct Deaths(Vec<Table>);
@@ -113,6 +115,6 @@ fn string(bytes: &[u8]) -> Value {
     Value::String(Bytes::copy_from_slice(bytes))
 }
 
-fn text<'a>(death: &'a Table, field: &str) -> &'a str {
+pub(super) fn text<'a>(death: &'a Table, field: &str) -> &'a str {
     death.get(field).and_then(Value::as_str).unwrap_or_default()
 }

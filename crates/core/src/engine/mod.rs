@@ -47,6 +47,7 @@ mod config;
 mod death_record;
 mod entry;
 mod ids;
+pub mod inspect;
 mod limits;
 mod ops;
 mod options;

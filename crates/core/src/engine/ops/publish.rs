@@ -145,7 +145,7 @@ impl Engine {
 
     /// Finds where a message goes: by its routing key, and if `with_copies` by `CC` and `BCC`.
     #[inline]
-    pub(super) fn route(
+    pub(in crate::engine) fn route(
         &mut self,
         exchange: Option<ExchangeId>,
         message: &Message,

@@ -141,7 +141,12 @@ impl Engine {
             queue.settle(entry, event, remark, &mut self.services);
         }
 
-        let Some(consumer) = consumer else { return };
+        let Some(consumer) = consumer else {
+            if !is_late {
+                queue.consumers.fetch_settled(id, sent_at, self.services.now.time);
+            }
+            return;
+        };
         let scene = queue.scene(&self.peers.channels, &self.services);
         if is_late {
             return queue.consumers.settled_late(consumer, scene);

@@ -106,6 +106,7 @@ impl Queue {
         if fate != Fate::Ready && history.retry_at.is_some() {
             self.ready.hold_key(&mut entry);
         }
+        self.note_attempts(&entry);
         self.adopt(entry, fate, services);
     }
 

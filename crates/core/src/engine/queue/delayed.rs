@@ -60,6 +60,21 @@ impl Delayed {
         }
     }
 
+    /// Any one entry, due or not.
+    pub(crate) fn pop_any(&mut self) -> Option<Entry> {
+        let mut last = self.buckets.last_entry()?;
+        let bucket = last.get_mut();
+        let (_, entry) = bucket.entries.pop_back()?;
+        // A larger bucket is filed again before anything leaves it, so its time may stay early.
+        match bucket.entries.len() {
+            0 => drop(last.remove()),
+            1 => bucket.earliest = bucket.entries[0].0,
+            _ => {}
+        }
+        self.len -= 1;
+        Some(entry)
+    }
+
     fn file(&mut self, due: Time, entry: Entry) {
         let place = (due.ordinal() ^ self.floor).checked_ilog2().unwrap_or(0) / 4;
         let digit = (due.ordinal() >> (4 * place)) & 0xf;

@@ -141,6 +141,11 @@ impl Queue {
         };
         let (address, consumer, channel) = (*address, tag.clone(), &mut peers.channels[*channel]);
         standing.delivered += 1;
+        if receiver.auto_ack {
+            standing.pace.finish(services.now.time, services.now.time);
+        } else if state.unacked == 0 {
+            standing.pace.start(services.now.time);
+        }
         state.unacked += u32::from(!receiver.auto_ack);
         channel.credit.unacked += u32::from(!receiver.auto_ack);
         let Sent { tag, redelivered, message } = self.send(&receiver, channel, services);
@@ -182,6 +187,9 @@ impl Queue {
             entry: Some(entry),
             claimed: false,
         });
+        if to.consumer.is_none() && outstanding.is_some() {
+            self.consumers.fetched(channel.id, sent_at);
+        }
         let tag = channel.unacked.issue(outstanding);
         if let Some(timeout) = to.timeout.filter(|_| !to.auto_ack) {
             channel.set_deadline(tag, sent_at + timeout.after, to.progress, &mut services.timers);

@@ -16,6 +16,7 @@ use delayed::Delayed;
 pub(crate) use dispatch::{Next, Receiver};
 pub(crate) use expiry::own_ttl;
 use order::Backlog;
+pub(crate) use order::Place;
 pub(crate) use registry::Queues;
 
 use super::{
@@ -31,13 +32,21 @@ use super::{
     },
 };
 use crate::{
-    AckTimes, Counts, Time,
+    AckTimes, Counts, Message, Time,
     delivery::{
         self, Exit, Fate, Removal, Requeue, Target, WhileDelayed, WhileReady, WhileUnacked,
     },
     protocol::QueueDeclaration,
     store::{ItemId, Record},
 };
+
+/// A message that has failed and is still in its queue.
+pub(crate) struct Repeater {
+    pub(crate) id: ItemId,
+    pub(crate) attempts: u16,
+    /// Unless it is paged out.
+    pub(crate) message: Option<Message>,
+}
 
 pub(crate) struct Queue {
     pub(crate) id: QueueId,
@@ -58,6 +67,8 @@ pub(crate) struct Queue {
     pub(crate) last_used: Time,
     pub(crate) counts: Counts,
     pub(crate) ack_times: AckTimes,
+    /// The message that has failed most often. When it leaves, the next to fail takes its place.
+    pub(crate) repeater: Option<Repeater>,
     pub(crate) timer: Armed,
     /// The footprint of its entries whose payloads are in memory.
     resident_bytes: usize,
@@ -86,6 +97,7 @@ impl Queue {
             last_used: now,
             counts: Counts::default(),
             ack_times: AckTimes::default(),
+            repeater: None,
             timer: Armed::default(),
             resident_bytes: 0,
             on_agenda: false,
@@ -141,6 +153,7 @@ impl Queue {
         self.counts.requeued += 1;
         services.counts.requeued += 1;
         entry.flags.insert(Flags::REDELIVERED);
+        self.note_attempts(entry);
         if matches!(cause, Requeue::WorkerLost { .. }) && self.options.delivery_limit.is_some() {
             entry.flags.insert(Flags::SUSPECT);
         }
@@ -149,6 +162,13 @@ impl Queue {
             let delay = if let Fate::Delayed(delay) = fate { Some(delay) } else { None };
             let retry_at = delay.map(|delay| now.to_wall(now.time + delay));
             services.journal.write(Record::Update(entry.id, entry.history(retry_at)));
+        }
+    }
+
+    fn note_attempts(&mut self, entry: &Entry) {
+        let Entry { id, attempts, .. } = *entry;
+        if attempts > self.repeater.as_ref().map_or(0, |worst| worst.attempts) {
+            self.repeater = Some(Repeater { id, attempts, message: entry.resident().cloned() });
         }
     }
 
@@ -218,6 +238,7 @@ impl Queue {
     #[inline]
     fn disown(&mut self, entry: &mut Entry) {
         self.ready.forget(entry);
+        self.repeater.take_if(|repeater| repeater.id == entry.id);
         if entry.resident().is_some() {
             self.resident_bytes -= entry.footprint();
         }

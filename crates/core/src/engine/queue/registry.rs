@@ -20,6 +20,10 @@ impl Queues {
         self.by_id.len()
     }
 
+    pub(crate) fn ids(&self) -> impl Iterator<Item = QueueId> {
+        self.by_id.keys()
+    }
+
     #[inline]
     pub(crate) fn find(&self, name: &[u8]) -> Option<QueueId> {
         self.by_name.get(name).copied()

@@ -33,6 +33,11 @@ impl Journal {
         self.last_id
     }
 
+    /// No item so far has a higher id.
+    pub(crate) fn last_id(&self) -> ItemId {
+        self.last_id
+    }
+
     /// Starts writing, with ids above `highest`.
     pub(crate) fn enable(&mut self, highest: ItemId) {
         self.enabled = true;

@@ -1,5 +1,6 @@
 //! One consumer, as its queue sees it.
 
+use super::pace::Pace;
 use crate::{
     Name, Time,
     engine::{ids::ChannelId, options::Timeout, peers::channel::Address},
@@ -33,6 +34,9 @@ pub(crate) struct Standing {
     /// When it was last asked for all that it has not started.
     pub(crate) last_reclaim: Option<Time>,
     pub(crate) delivered: u64,
+    /// What an operator knows it by. Its queue never uses the number again.
+    pub(crate) serial: u64,
+    pub(crate) pace: Pace,
 }
 
 bitflags::bitflags! {

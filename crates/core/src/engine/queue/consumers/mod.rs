@@ -2,24 +2,36 @@
 
 mod consumer;
 mod dispatcher;
+mod pace;
 mod single_active;
 
-use std::ops::{Index, IndexMut};
+use std::{
+    collections::BTreeMap,
+    ops::{Index, IndexMut},
+};
 
 pub(crate) use consumer::{Consumer, Holds, Standing};
 pub(crate) use dispatcher::Scene;
 use dispatcher::{Dispatcher, View};
+pub(crate) use pace::Pace;
 use single_active::SingleActive;
 use slab::Slab;
 
 use crate::{
     Time,
-    engine::{config::PolicyFactory, options::Options},
+    engine::{config::PolicyFactory, ids::ChannelId, options::Options},
     policy::{Asks, Change, ConsumerId},
 };
 
 /// The most distinct priorities among one queue's consumers.
 pub(crate) const MAX_PRIORITIES: usize = 256;
+
+/// A channel that holds messages which it took with gets.
+pub(crate) struct Fetcher {
+    pub(crate) serial: u64,
+    pub(crate) unacked: u32,
+    pub(crate) pace: Pace,
+}
 
 pub(crate) struct Consumers {
     slots: Slab<Consumer>,
@@ -29,6 +41,8 @@ pub(crate) struct Consumers {
     single_active: Option<Box<SingleActive>>,
     /// Those that may be held as [`Holds::DRAINING`].
     draining: Vec<ConsumerId>,
+    pub(crate) fetchers: BTreeMap<ChannelId, Fetcher>,
+    last_serial: u64,
 }
 
 impl Consumers {
@@ -41,6 +55,8 @@ impl Consumers {
             exclusive: false,
             single_active: options.single_active_consumer.then(single_active),
             draining: Vec::new(),
+            fetchers: BTreeMap::new(),
+            last_serial: 0,
         }
     }
 
@@ -73,7 +89,10 @@ impl Consumers {
         &mut self.dispatcher.asks
     }
 
-    pub(crate) fn join(&mut self, consumer: Consumer, scene: Scene<'_>) -> ConsumerId {
+    pub(crate) fn join(&mut self, mut consumer: Consumer, scene: Scene<'_>) -> ConsumerId {
+        self.last_serial += 1;
+        consumer.standing.serial = self.last_serial;
+        consumer.standing.pace.start(scene.now);
         self.running += 1;
         self.exclusive = consumer.exclusive;
         let priority = consumer.priority;
@@ -125,6 +144,9 @@ impl Consumers {
         scene: Scene<'_>,
     ) {
         self[id].state.unacked -= 1;
+        if worked {
+            self[id].standing.pace.finish(sent_at, scene.now);
+        }
         self.tell(id, Change::Settled { sent_at, worked }, scene);
         if self[id].state.unacked == 0 {
             self.lift(id, Holds::DRAINING | Holds::ISOLATED, scene);
@@ -132,6 +154,26 @@ impl Consumers {
                 self.elect(scene);
             }
             self.forget_if_done(id);
+        }
+    }
+
+    /// Notes a get that `channel` has to settle.
+    pub(crate) fn fetched(&mut self, channel: ChannelId, now: Time) {
+        let fetcher = self.fetchers.entry(channel).or_insert_with(|| {
+            self.last_serial += 1;
+            let mut pace = Pace::default();
+            pace.start(now);
+            Fetcher { serial: self.last_serial, unacked: 0, pace }
+        });
+        fetcher.unacked += 1;
+    }
+
+    pub(crate) fn fetch_settled(&mut self, channel: ChannelId, sent_at: Time, now: Time) {
+        let fetcher = self.fetchers.get_mut(&channel).expect("the get was noted");
+        fetcher.pace.finish(sent_at, now);
+        fetcher.unacked -= 1;
+        if fetcher.unacked == 0 {
+            self.fetchers.remove(&channel);
         }
     }
 

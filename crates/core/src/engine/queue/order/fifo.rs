@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, mem};
 
-use crate::engine::entry::Entry;
+use crate::engine::entry::{Entry, Position};
 
 /// Chunks make memory follow the backlog both ways, and keep an insertion short.
 const CHUNK: usize = 256;
@@ -69,6 +69,33 @@ impl Fifo {
             self.rest.insert(next, upper);
             self.insert(entry);
         }
+    }
+
+    /// The entries from `start` on.
+    pub(super) fn iter_from(&self, start: Position) -> impl Iterator<Item = &Entry> {
+        let (chunk, index) = self.locate(start);
+        let first = if chunk == 0 { &self.head } else { &self.rest[chunk - 1] };
+        first.range(index..).chain(self.rest.range(chunk..).flatten())
+    }
+
+    pub(super) fn remove(&mut self, position: Position) -> Option<Entry> {
+        let (number, index) = self.locate(position);
+        let chunk = if number == 0 { &mut self.head } else { &mut self.rest[number - 1] };
+        chunk.get(index).filter(|entry| entry.position() == position)?;
+        let entry = chunk.remove(index);
+        match number {
+            _ if !chunk.is_empty() => {}
+            0 => self.head = self.rest.pop_front().unwrap_or_default(),
+            _ => drop(self.rest.remove(number - 1)),
+        }
+        entry
+    }
+
+    /// The chunk, counting the head as 0, and the index in it at which `position` is or would be.
+    fn locate(&self, position: Position) -> (usize, usize) {
+        let number = self.rest.partition_point(|chunk| chunk[0].position() <= position);
+        let chunk = if number == 0 { &self.head } else { &self.rest[number - 1] };
+        (number, chunk.partition_point(|entry| entry.position() < position))
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Entry> {

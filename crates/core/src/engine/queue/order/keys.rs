@@ -148,6 +148,24 @@ impl Keys {
         blocked.map(|lane| (lane.key.as_deref().unwrap_or_default(), lane.ready.iter()))
     }
 
+    /// The key of `lane` and about how many of its messages wait, if it is at its concurrency.
+    pub(super) fn blockage(&self, lane: u32) -> Option<(&[u8], u32)> {
+        let Lane { key, ready, members, in_progress, in_turns, .. } = &self.lanes[lane as usize];
+        ready.front().filter(|_| !in_turns)?;
+        Some((key.as_deref()?, members - in_progress))
+    }
+
+    /// The lanes from number `first` on.
+    pub(super) fn lanes_from(&self, first: usize) -> impl Iterator<Item = (usize, &Fifo)> {
+        let numbers = first..self.lanes.capacity();
+        numbers.filter_map(|number| Some((number, &self.lanes.get(number)?.ready)))
+    }
+
+    pub(super) fn remove(&mut self, lane: usize, position: Position) -> Option<Entry> {
+        self.lanes.get(lane)?;
+        self.change(lane as u32, |lane| lane.ready.remove(position))
+    }
+
     /// Changes a lane, and then brings `turns` and `heads` up to date.
     fn change<T>(&mut self, index: u32, change: impl FnOnce(&mut Lane) -> T) -> T {
         let lane = &mut self.lanes[index as usize];

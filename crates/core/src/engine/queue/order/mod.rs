@@ -3,6 +3,7 @@
 mod fifo;
 mod keys;
 mod priorities;
+mod walk;
 
 use std::mem;
 
@@ -10,6 +11,7 @@ use bytes::Bytes;
 use fifo::Fifo;
 use keys::Keys;
 use priorities::Priorities;
+pub(crate) use walk::Place;
 
 use crate::engine::{
     entry::{Entry, Flags},

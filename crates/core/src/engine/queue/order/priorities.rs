@@ -1,7 +1,7 @@
 //! Higher priorities first.
 
 use super::fifo::Fifo;
-use crate::engine::entry::Entry;
+use crate::engine::entry::{Entry, Position};
 
 /// A quorum queue serves this many high-priority messages before an older normal one.
 const HIGH_PER_NORMAL: u8 = 2;
@@ -41,10 +41,24 @@ impl Priorities {
         if let Some(streak) = &mut self.streak {
             *streak = if level == 0 { 0 } else { streak.saturating_add(1) };
         }
+        self.lower_top();
+        Some(entry)
+    }
+
+    pub(super) fn remove(&mut self, level: usize, position: Position) -> Option<Entry> {
+        let entry = self.levels.get_mut(level)?.remove(position);
+        self.lower_top();
+        entry
+    }
+
+    fn lower_top(&mut self) {
         while self.top > 0 && self.levels[self.top].front().is_none() {
             self.top -= 1;
         }
-        Some(entry)
+    }
+
+    pub(super) fn levels(&self) -> &[Fifo] {
+        &self.levels
     }
 
     pub(super) fn push(&mut self, entry: Entry) {
