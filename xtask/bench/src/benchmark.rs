@@ -85,6 +85,10 @@ impl Benchmark {
         Self { needs_rabbitmq: (false, true), ..self }
     }
 
+    pub(crate) fn on_rabbitmq(self) -> Self {
+        Self { needs_rabbitmq: (true, true), ..self }
+    }
+
     pub(crate) fn with_rounds(self, rounds: fn(usize) -> usize) -> Self {
         Self { rounds, ..self }
     }

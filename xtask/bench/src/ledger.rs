@@ -2,7 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 
-/// Counts the arrivals of messages that are numbered from 0.
+/// The shortest body that a message can have: its number, twice.
+pub(crate) fn body_of(number: u64) -> [u8; 16] {
+    (u128::from(number) << 64 | u128::from(number)).to_be_bytes()
+}
+
+/// Counts the arrivals of messages that are numbered from 0. A body starts and ends with its number.
 #[derive(Debug)]
 pub(crate) struct Ledger {
     arrivals: Vec<u8>,
@@ -23,7 +28,9 @@ impl Ledger {
 
     /// Records an arrival, and tells how often that message had arrived before.
     #[inline]
-    pub(crate) fn arrive(&mut self, number: u64) -> Result<u8> {
+    pub(crate) fn arrive(&mut self, body: &[u8]) -> Result<u8> {
+        let number = body.first_chunk().filter(|&first| Some(first) == body.last_chunk());
+        let number = u64::from_be_bytes(*number.context("a body is damaged")?);
         let arrivals = self.arrivals.get_mut(number as usize);
         let arrivals = arrivals.with_context(|| format!("message {number} was never published"))?;
         let before = *arrivals;
@@ -51,9 +58,9 @@ mod tests {
     fn a_duplicate_does_not_make_up_for_a_loss() {
         let mut ledger = Ledger::new(1);
         ledger.publish(2);
-        assert_eq!(ledger.arrive(1).unwrap(), 0);
-        assert!(ledger.arrive(1).is_err());
-        assert!(ledger.arrive(2).is_err());
+        assert_eq!(ledger.arrive(&body_of(1)).unwrap(), 0);
+        assert!(ledger.arrive(&body_of(1)).is_err());
+        assert!(ledger.arrive(&body_of(2)).is_err());
         assert_eq!(ledger.outstanding(), 1);
     }
 
@@ -61,7 +68,7 @@ mod tests {
     fn a_requeued_message_is_outstanding_until_it_returns() {
         let mut ledger = Ledger::new(2);
         ledger.publish(1);
-        assert_eq!((ledger.arrive(0).unwrap(), ledger.outstanding()), (0, 1));
-        assert_eq!((ledger.arrive(0).unwrap(), ledger.outstanding()), (1, 0));
+        assert_eq!((ledger.arrive(&body_of(0)).unwrap(), ledger.outstanding()), (0, 1));
+        assert_eq!((ledger.arrive(&body_of(0)).unwrap(), ledger.outstanding()), (1, 0));
     }
 }

@@ -24,7 +24,7 @@ pub(crate) enum Metric {
     /// The broker's CPU time for one message.
     BrokerCpu,
     /// The benchmark's own CPU time for one message.
-    ClientCpu,
+    OwnCpu,
 }
 
 impl Metric {

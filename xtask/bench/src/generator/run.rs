@@ -131,6 +131,11 @@ impl Run {
         self.ledger.published()
     }
 
+    /// For another client that publishes or consumes in the generator's place.
+    pub(crate) fn ledger(&mut self) -> &mut Ledger {
+        &mut self.ledger
+    }
+
     /// Checks that every message has arrived and that none is left, and deletes the queues.
     pub(crate) fn finish(mut self) -> Result<()> {
         self.unsubscribe()?;

@@ -116,9 +116,8 @@ impl Delivery {
 /// Enters a message in the ledger, and gives the verdict that it is due.
 #[inline]
 fn check(body: &[u8], redelivered: bool, load: &Load, ledger: &mut Ledger) -> Result<Verdict> {
-    let number = body.first_chunk().filter(|&first| Some(first) == body.last_chunk());
-    let number = number.filter(|_| body.len() == load.body_len).context("a body is damaged")?;
-    let before = usize::from(ledger.arrive(u64::from_be_bytes(*number))?);
+    ensure!(body.len() == load.body_len, "a body arrived with {} bytes", body.len());
+    let before = usize::from(ledger.arrive(body)?);
     let requeued = load.verdicts[..before].last() == Some(&Verdict::Requeue);
     ensure!(redelivered || !requeued, "a requeued message is not marked redelivered");
     Ok(load.verdicts[before])

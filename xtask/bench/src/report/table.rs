@@ -57,7 +57,7 @@ fn cells(outcome: &Outcome, row: &Row, is_first: bool) -> [String; COLUMNS] {
         outcome.ratio(row).map(|ratio| format!("{}×", three_digits(ratio))),
         target(outcome, row),
         cost(Metric::BrokerCpu),
-        cost(Metric::ClientCpu),
+        cost(Metric::OwnCpu),
         cost(Metric::LockShare),
         ceiling(&outcome.subject).filter(|_| row.metric == Metric::Rate),
     ]

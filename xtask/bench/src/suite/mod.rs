@@ -1,8 +1,11 @@
 //! Every benchmark, by group.
 
 mod backlog;
+mod client;
+mod engine;
 mod features;
 mod footprint;
+mod library;
 mod loads;
 mod probes;
 mod scale;
@@ -14,6 +17,8 @@ pub(crate) fn groups() -> Vec<Group> {
         loads::transient(),
         loads::durable(),
         features::group(),
+        library::group(),
+        client::group(),
         footprint::group(),
         scale::group(),
         backlog::group(),

@@ -28,7 +28,7 @@ pub(super) fn steady(server: &Server, load: Load, duration: Duration) -> Result<
         .and(Metric::Time, moved.elapsed.as_secs_f64())
         .and(Metric::SetUp, (start.elapsed() - moved.elapsed).as_secs_f64())
         .and_each(Metric::BrokerCpu, broker, messages)
-        .and_each(Metric::ClientCpu, own, messages)
+        .and_each(Metric::OwnCpu, own, messages)
         .and_latencies(&moved.latencies))
 }
 
