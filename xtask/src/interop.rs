@@ -54,7 +54,10 @@ pub(crate) fn check(names: &[&str]) -> Result<()> {
         _ => names.iter().map(find).collect::<Result<_>>()?,
     };
 
-    let fairlane = Server::fairlane(&build_fairlane(Profile::Dev)?, ["--in-memory"])?;
+    let fairlane = Server::fairlane(
+        &build_fairlane(Profile::Dev)?,
+        ["--in-memory", "--http", "off", "--log", "warn"],
+    )?;
     let rabbitmq = Server::rabbitmq(&[])?;
     let mut report = Report::default();
     for (name, suite) in suites {

@@ -5,7 +5,7 @@
 //! use xtask::workspace::{self, Profile};
 //!
 //! let binary = workspace::build_fairlane(Profile::Dev)?;
-//! let broker = Server::fairlane(&binary, ["--in-memory"])?;
+//! let broker = Server::fairlane(&binary, ["--in-memory", "--http", "off"])?;
 //! println!("process {} serves {}", broker.pid(), broker.url());
 //! # anyhow::Ok(())
 //! ```

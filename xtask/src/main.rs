@@ -35,14 +35,17 @@ fn main() -> Result<()> {
         ["interop", ref suites @ ..] => interop::check(suites),
         ["fuzz", target, ref flags @ ..] => fuzz::fuzz(target, flags),
         ["crash", ref rest @ ..] => interop::drill("crash", rest),
-        [task @ ("bench" | "sim"), ref rest @ ..] => {
-            let package = format!("fairlane-{task}");
-            run(cargo().args(["run", "--release", "--package", &package, "--"]).args(rest))
-        }
+        ["bench", ref rest @ ..] => run_release(&["fairlane-bench", "--features=amqprs"], rest),
+        ["sim", ref rest @ ..] => run_release(&["fairlane-sim"], rest),
         [] | ["--help" | "-h"] => {
             println!("{USAGE}\n\nSuites: {}", interop::suite_names());
             Ok(())
         }
         _ => bail!("no such task\n\n{USAGE}"),
     }
+}
+
+/// Runs a package, given by its name and any further flags for Cargo.
+fn run_release(package: &[&str], arguments: &[&str]) -> Result<()> {
+    run(cargo().args(["run", "--release", "--package"]).args(package).arg("--").args(arguments))
 }
