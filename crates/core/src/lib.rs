@@ -1,4 +1,31 @@
 //! The rules of Fairlane, and the seams that its other crates meet at.
+//!
+//! | to find | read |
+//! |---|---|
+//! | who gets the next message | [`policy`] |
+//! | what becomes of a message | [`delivery`] |
+//! | the broker as a state machine | [`engine`] |
+//! | what clients and brokers say | [`protocol`], carried by a [`Link`] |
+//! | what a runtime or a store must do | [`Runtime`], [`store::Store`] |
+//!
+//! Nothing here knows of sockets, AMQP framing or any one runtime.
+//!
+//! ```
+//! use fairlane_core::{Message, Properties, Table};
+//!
+//! let headers = Table::new().with("tenant", "acme");
+//! let mut properties = Vec::new();
+//! Properties { headers: Some(headers), ..Properties::default() }.encode(&mut properties)?;
+//!
+//! let job = Message::new("", "jobs", &properties, b"resize 1.png")?;
+//! assert_eq!(job.header("tenant"), Some("acme".into()));
+//! # Ok::<(), fairlane_core::encoding::EncodingError>(())
+//! ```
+//!
+//! # Features
+//!
+//! `engine`, on by default, is the queues and their rules; a client does without it. `link-suite`
+//! is the test suite for links.
 
 #![forbid(unsafe_code)]
 

@@ -179,7 +179,7 @@ impl<'a> RawValue<'a> {
             b'l' | b'L' => Value::I64(i64::from_be_bytes(content.array()?)),
             b'f' => Value::F32(f32::from_be_bytes(content.array()?)),
             b'd' => Value::F64(f64::from_be_bytes(content.array()?)),
-            b'D' => Value::Decimal { scale: content.u8()?, value: content.u32()? },
+            b'D' => Value::Decimal { scale: content.u8()?, value: content.u32()?.cast_signed() },
             b'T' => Value::Timestamp(content.u64()?),
             b'S' => Value::String(Bytes::copy_from_slice(self.content)),
             b'x' => Value::Bytes(Bytes::copy_from_slice(self.content)),

@@ -119,7 +119,7 @@ pub enum Value {
         /// The number of decimal places.
         scale: u8,
         /// The digits.
-        value: u32,
+        value: i32,
     },
     /// `S`: text, though AMQP does not promise UTF-8.
     String(Bytes),

@@ -74,7 +74,7 @@ fn value(rng: &mut Rng, depth: u8) -> (Value, AMQPValue) {
         9 => both(rng.f64(), Value::F64, AMQPValue::Double),
         10 => both(rng.u64(..), Value::Timestamp, AMQPValue::Timestamp),
         11 => (
-            Value::Decimal { scale, value },
+            Value::Decimal { scale, value: value.cast_signed() },
             AMQPValue::DecimalValue(DecimalValue { scale, value }),
         ),
         12 => (Value::String(raw.clone().into()), AMQPValue::LongString(raw.into())),
