@@ -2,14 +2,24 @@
 
 #![forbid(unsafe_code)]
 
+mod config;
+mod lines;
+mod logging;
+mod logins;
+mod pattern;
 mod runtime;
+mod salvage;
 mod serve;
+mod shell;
 mod signals;
+mod user;
 
-use std::{io, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
+
+use crate::logging::Log;
 
 /// A work-queue broker that speaks AMQP 0-9-1, and its tools.
 #[derive(Parser)]
@@ -26,14 +36,28 @@ struct Arguments {
 enum Command {
     /// Run a broker
     Serve(serve::Arguments),
+    /// Publish a message, or one for each line of standard input
+    Publish(shell::publish::Arguments),
+    /// Run a command once for each job, with the job on its standard input
+    Work(shell::work::Arguments),
+    /// Edit the users in a config file
+    #[command(subcommand)]
+    User(user::Command),
+    /// Check a stopped broker's data, and rebuild what is damaged from the intact records
+    Salvage(salvage::Arguments),
 }
 
 fn main() -> ExitCode {
     let Arguments { command, log } = Arguments::parse();
-    tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(log).with_target(false).init();
+    let log = Log::start(log);
     let outcome = match command {
         Command::Serve(arguments) => serve::run(arguments),
+        Command::Publish(arguments) => shell::publish::run(arguments),
+        Command::Work(arguments) => shell::work::run(arguments),
+        Command::User(command) => user::run(command),
+        Command::Salvage(arguments) => salvage::run(arguments),
     };
+    log.finish();
     outcome.map_or_else(
         |error| {
             eprintln!("error: {error:#}");

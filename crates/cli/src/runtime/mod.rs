@@ -20,11 +20,11 @@ use std::{
     time::Instant,
 };
 
-use fairlane_core::Runtime;
+use fairlane::runtime::Runtime;
 use futures::future::BoxFuture;
 
 use self::{event_loop::EventLoop, sleep::Sleep};
-pub(crate) use net::TcpListener;
+pub(crate) use net::incoming;
 
 /// Event loops that run until the process ends. A task stays on the loop that it is dealt to.
 pub(crate) struct Loops {

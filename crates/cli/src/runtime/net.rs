@@ -1,48 +1,37 @@
 //! TCP for the server's tasks.
 
 use std::{
-    future::poll_fn,
     io::{self, IoSlice, Read, Write},
-    net::{Shutdown, SocketAddr},
+    net::{Shutdown, SocketAddr, TcpListener},
     pin::Pin,
     task::{Context, Poll},
 };
 
-use futures::{AsyncRead, AsyncWrite};
-use socket2::{Domain, Socket, Type};
+use futures::{AsyncRead, AsyncWrite, Stream, stream};
 
 use super::watched::{Direction, Watched};
 
-/// Room for a fleet of workers that reconnect at once. The system may allow less.
-const BACKLOG: i32 = 65_535;
-
-pub(crate) struct TcpListener(Watched<mio::net::TcpListener>);
-
-impl TcpListener {
-    pub(crate) fn bind(address: SocketAddr) -> io::Result<Self> {
-        let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-        // On Unix this lets a restarted server have its port back. On Windows it would share it.
-        socket.set_reuse_address(cfg!(unix))?;
-        socket.set_nonblocking(true)?;
-        socket.bind(&address.into())?;
-        socket.listen(BACKLOG)?;
-        Ok(Self(Watched::new(mio::net::TcpListener::from_std(socket.into()))))
-    }
-
-    pub(crate) fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.socket.local_addr()
-    }
-
-    pub(crate) async fn accept(&mut self) -> io::Result<(TcpStream, SocketAddr)> {
-        let (socket, peer) =
-            poll_fn(|cx| self.0.poll_call(cx, Direction::Read, |it| it.accept(), |_| false))
-                .await?;
-        socket.set_nodelay(true)?;
-        Ok((TcpStream(Watched::new(socket)), peer))
-    }
+/// The connections that arrive at `listener`, which must be non-blocking. They and the stream work
+/// only inside the runtime's tasks.
+pub(crate) fn incoming(
+    listener: TcpListener,
+) -> impl Stream<Item = io::Result<(TcpStream, SocketAddr)>> {
+    let mut listener = Watched::new(mio::net::TcpListener::from_std(listener));
+    stream::poll_fn(move |cx| {
+        let accepted = listener.poll_call(cx, Direction::Read, |it| it.accept(), |_| false);
+        accepted.map_ok(|(socket, peer)| (TcpStream::new(socket), peer)).map(Some)
+    })
 }
 
 pub(crate) struct TcpStream(Watched<mio::net::TcpStream>);
+
+impl TcpStream {
+    fn new(socket: mio::net::TcpStream) -> Self {
+        // If the peer is gone by now, reading will say so.
+        let _ = socket.set_nodelay(true);
+        Self(Watched::new(socket))
+    }
+}
 
 impl AsyncRead for TcpStream {
     fn poll_read(
