@@ -97,6 +97,7 @@ impl Driver {
             cx.waker().wake_by_ref();
             return Ok(());
         }
+        pipe.trim();
         self.send_error.take().map_or(Ok(()), |error| Err(Interruption::Lost(error)))
     }
 

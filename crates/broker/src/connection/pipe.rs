@@ -9,6 +9,7 @@ use fairlane_core::{
 
 /// How long a peer has to hear why it is being closed, and to answer.
 pub(super) const FAREWELL_TIMEOUT: Duration = Duration::from_secs(3);
+const IDLE_CAPACITY: usize = 64;
 
 pub(super) struct Pipe {
     pub(super) link: BrokerLink,
@@ -19,6 +20,17 @@ pub(super) struct Pipe {
 impl Pipe {
     pub(super) fn new(link: BrokerLink) -> Self {
         Self { link, inbound: Vec::new(), outbound: Vec::new() }
+    }
+
+    /// Frees what a burst has left behind, so that an idle connection stays small.
+    pub(super) fn trim(&mut self) {
+        fn trim<T>(batch: &mut Vec<T>) {
+            if batch.is_empty() && batch.capacity() > IDLE_CAPACITY {
+                *batch = Vec::new();
+            }
+        }
+        trim(&mut self.inbound);
+        trim(&mut self.outbound);
     }
 
     /// Sends `event`, and waits for the next request.

@@ -52,6 +52,7 @@ impl Weight {
 #[derive(Default)]
 pub(crate) struct Outbox {
     events: Vec<Event>,
+    last_batch_len: usize,
     /// A reply that promises durability waits for its sync, and so does all behind it on its channel.
     held: BTreeMap<ChannelNumber, VecDeque<Held>>,
     /// Of `events` and `held` together.
@@ -91,6 +92,9 @@ impl Outbox {
         if let Some(held) = self.held.get_mut(&channel) {
             held.push_back(Held::Event(event));
         } else {
+            if self.events.is_empty() {
+                self.events.reserve(self.last_batch_len);
+            }
             self.sendable.add(weight);
             self.events.push(event);
         }
@@ -128,10 +132,9 @@ impl Outbox {
         let taken = mem::take(&mut self.sendable);
         self.weight.all -= taken.all;
         self.weight.answers -= taken.answers;
-        if batch.is_empty() {
-            mem::swap(batch, &mut self.events)
-        } else {
-            batch.append(&mut self.events)
-        }
+        // The buffer leaves too, so that a connection that was once busy keeps none.
+        let mut events = mem::take(&mut self.events);
+        self.last_batch_len = events.len();
+        if batch.is_empty() { *batch = events } else { batch.append(&mut events) }
     }
 }

@@ -11,6 +11,8 @@ use crate::{
 
 /// How many more holes than deliveries the window may have before its oldest are moved out.
 const SPARE_HOLES: usize = 256;
+/// An empty window keeps its memory only up to this many slots.
+const KEPT_CAPACITY: usize = 2048;
 
 pub(crate) struct Outstanding {
     pub(crate) queue: QueueId,
@@ -79,6 +81,9 @@ impl Unacked {
         self.in_window -= 1;
         while let Some(None) = self.window.front() {
             self.window.pop_front();
+        }
+        if self.window.is_empty() && self.window.capacity() > KEPT_CAPACITY {
+            self.window = VecDeque::new();
         }
         Some(delivery)
     }
