@@ -141,6 +141,15 @@ fn a_confirm_follows_its_own_sync_and_dispatch_waits_for_none() {
 }
 
 #[test]
+fn only_a_quorum_queue_stores_a_transient_message() {
+    for (kind, kept) in [("classic", 0), ("quorum", 1)] {
+        let mut it = Stored::new(ROOMY, Table::new().with(QUEUE_TYPE, kind));
+        it.rig.publish_message(message("jobs", "transient", &Properties::default()));
+        assert_eq!(it.restart_at(ms(2000)).rig.ready("jobs"), kept);
+    }
+}
+
+#[test]
 fn a_commit_is_one_group_and_its_reply_holds_back_later_ones_until_the_sync() {
     let mut it = Stored::new(ROOMY, Table::new());
     let admin = it.rig.admin;

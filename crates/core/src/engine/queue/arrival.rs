@@ -57,7 +57,9 @@ impl Queue {
         let expires = message.traits().has(Traits::EXPIRES);
         let id = services.journal.next_id();
         let mut flags = origin_flags(expires, dead_letter);
-        let payload = match self.stored.filter(|_| room == Room::Free && message.is_persistent()) {
+        // As in RabbitMQ, a quorum queue stores a message whatever its delivery mode.
+        let persists = message.is_persistent() || self.options.quorum;
+        let payload = match self.stored.filter(|_| room == Room::Free && persists) {
             None => Payload::Resident(message),
             Some(queue) => {
                 flags.insert(Flags::DURABLE);
