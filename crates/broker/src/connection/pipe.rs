@@ -55,14 +55,28 @@ impl Pipe {
     /// Sends what is left and closes the link. If the last event is a close, waits for its answer.
     pub(super) async fn finish(&mut self) -> Result<(), LinkError> {
         let is_close = |event: &Event| matches!(event, Event::Connection(it) if matches!(**it, ConnectionEvent::Close(_)));
-        let ends_it = |request: Request| matches!(request, Request::Connection(it) if matches!(*it, ConnectionRequest::CloseOk | ConnectionRequest::Close(_)));
         if self.outbound.last().is_some_and(is_close) {
-            while self.fill().await.is_ok() && !self.inbound.drain(..).any(ends_it) {
-                yield_now().await;
-            }
+            self.await_close_ok().await;
         }
         poll_fn(|cx| self.link.poll_send(cx, &mut self.outbound)).await?;
         poll_fn(|cx| self.link.poll_close(cx)).await
+    }
+
+    /// Discards requests until the close is answered, or crossed by the peer's own.
+    async fn await_close_ok(&mut self) {
+        while self.fill().await.is_ok() {
+            for request in self.inbound.drain(..) {
+                let Request::Connection(request) = request else { continue };
+                match *request {
+                    ConnectionRequest::CloseOk => return,
+                    ConnectionRequest::Close(_) => {
+                        return self.outbound.push(ConnectionEvent::CloseOk.into());
+                    }
+                    _ => {}
+                }
+            }
+            yield_now().await;
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use fairlane_core::{
     access::{Credentials, Permissions, Secret, Unrestricted},
     engine::Limits,
     link,
-    protocol::{ConnectionEvent, ConnectionRequest, ReplyCode},
+    protocol::{ConnectionEvent, ConnectionRequest, Fault, ReplyCode},
 };
 use fairlane_transport_mem::ManualRuntime;
 
@@ -82,6 +82,18 @@ fn work_before_the_login_is_refused() {
         peer.send(requests);
         assert_eq!(peer.fault().unwrap().code, ReplyCode::COMMAND_INVALID);
     }
+}
+
+#[test]
+fn a_close_that_crosses_the_brokers_own_is_answered() {
+    let runtime = ManualRuntime::new();
+    let mut peer = Peer::ready(&runtime, &start(&runtime, |it| it));
+    peer.send([open("/")]);
+    peer.send([ConnectionRequest::Close(Fault::goodbye()).into()]);
+    assert!(
+        matches!(peer.news()[..], [ConnectionEvent::Close(_), ConnectionEvent::CloseOk])
+            && peer.ended
+    );
 }
 
 #[test]
