@@ -1,5 +1,5 @@
-//! Any bytes into the decoder of either end. It never panics, and what it makes of them does not
-//! depend on how they are split.
+//! Any bytes into the decoder of either end. It never panics, its memory follows the bytes that
+//! came and not the sizes that they declare, and how they are split makes no difference.
 
 #![no_main]
 
@@ -23,6 +23,8 @@ use libfuzzer_sys::fuzz_target;
 
 use pipe::Pipe;
 
+/// Room for the thread's buffers, which the first input allocates.
+const BUFFERS: u64 = 1 << 20;
 const EXTENSIONS: &[u8] = b"\0\0\0\x28\x0CcapabilitiesF\0\0\0\x16\x13fairlane.extensionst\x01";
 const LIMITS: &[u8] = b"\0\x09\0\0\x20\0\0\0";
 
@@ -32,7 +34,10 @@ fuzz_target!(|input: &[u8]| {
     let mut bytes: Vec<u8> = handshake(is_client).into_iter().take(steps).flatten().collect();
     bytes.extend(if is_framed { framed(rest) } else { rest.into() });
     let read = if is_client { read_as_client } else { read_as_broker };
-    assert_eq!(read(&bytes, bytes.len() + 1), read(&bytes, usize::from(*piece_len) + 1));
+    let memory = allocation_counter::measure(|| {
+        assert_eq!(read(&bytes, bytes.len() + 1), read(&bytes, usize::from(*piece_len) + 1));
+    });
+    assert!(memory.bytes_max < BUFFERS + 200 * bytes.len() as u64, "{memory:?}");
 });
 
 fn frame(kind: u8, channel: u8, payload: &[u8]) -> Vec<u8> {

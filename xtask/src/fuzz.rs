@@ -4,11 +4,11 @@ use anyhow::{Context, Result};
 use xtask::process::run;
 use xtask::workspace::cargo;
 
-/// Ten minutes in all. An input that takes 10 s is a hang, and 64 MB at once is a runaway.
+/// Ten minutes in all, with long inputs from the start. An input that takes 10 s is a hang.
 const FLAGS: [&str; 5] = [
     "-max_total_time=600",
     "-timeout=10",
-    "-malloc_limit_mb=64",
+    "-len_control=0",
     "-rss_limit_mb=1024",
     "-print_final_stats=1",
 ];

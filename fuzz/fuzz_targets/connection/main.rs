@@ -1,8 +1,8 @@
 //! Whole connections through a real broker: requests in any order, damaged bytes, clients that
 //! stop reading or vanish, and passing time.
 //!
-//! The broker never panics or spins, says only what a client can read, lets go of every connection
-//! that ends, and still serves a newcomer afterwards.
+//! The broker never panics, spins or swells, says only what a client can read, lets go of every
+//! connection that ends, and still serves a newcomer afterwards.
 
 #![no_main]
 
@@ -21,7 +21,8 @@ use fairlane_core::{
     Message, Name, Properties,
     link::{ClientLink, LinkError, Peer},
     protocol::{
-        Call, Capabilities, ConnectionRequest, Event, Login, QueueDeclaration, Reply, Request,
+        Call, Capabilities, ConnectionRequest, Event, Fault, Login, QueueDeclaration, Reply,
+        Request,
     },
 };
 use fairlane_transport_mem::ManualRuntime;
@@ -34,8 +35,14 @@ use libfuzzer_sys::{
 use pipe::Pipe;
 
 const MOST_STEPS: usize = 300;
+const MOST_BYTES: u64 = 64 << 20;
 
 fuzz_target!(|input: &[u8]| {
+    let memory = allocation_counter::measure(|| run(input));
+    assert!(memory.bytes_max < MOST_BYTES, "{memory:?}");
+});
+
+fn run(input: &[u8]) {
     let runtime = ManualRuntime::new();
     let broker = Broker::builder(runtime.handle()).seed(0).start().expect("it has no store");
     runtime.run_until_idle();
@@ -53,7 +60,7 @@ fuzz_target!(|input: &[u8]| {
     assert_eq!(runtime.task_count(), tasks, "a connection outlived its socket");
     serves_a_newcomer(&runtime, &broker);
     broker.abort();
-});
+}
 
 fn step(
     input: &mut Unstructured<'_>,
@@ -163,7 +170,7 @@ impl Client {
     }
 
     /// Whether the broker has only answered a damaged greeting, as it should.
-    fn is_refused(&self, fault: &fairlane_core::protocol::Fault) -> bool {
+    fn is_refused(&self, fault: &Fault) -> bool {
         self.far.state().is_shut && fault.text.contains("does not speak AMQP")
     }
 

@@ -8,7 +8,7 @@ use fairlane_core::{
     protocol::{Fault, MethodId, ReplyCode},
 };
 
-use super::fault::{Received, fault};
+use super::fault::{Received, fault, misplaced};
 use crate::wire::frame::{self, BASIC_CLASS, Frame, HEADER_PREFIX_LEN};
 
 /// A message whose frames are arriving.
@@ -59,7 +59,7 @@ impl<'a, E> Content<'a, E> {
     }
 
     /// Takes the next frame of the message's channel.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, frame: Frame<'a>, max_size: usize) -> Received<Progress> {
         let piece = match (self.awaits, frame.kind) {
             (Awaits::Header, frame::HEADER) => {
@@ -78,8 +78,11 @@ impl<'a, E> Content<'a, E> {
                 self.missing = missing.ok_or_else(overrun)?;
                 frame.payload
             }
-            (Awaits::Header, _) => return Err(self.expected("a content header")),
-            (Awaits::Body | Awaits::Waste, _) => return Err(self.expected("a content body")),
+            (Awaits::Header, frame::METHOD | frame::BODY) => {
+                return Err(self.expected("a content header"));
+            }
+            (_, frame::METHOD | frame::HEADER) => return Err(self.expected("a content body")),
+            _ => return Err(misplaced(frame)),
         };
         if self.is_refused() {
             return Ok(Progress::Unfinished);

@@ -7,7 +7,7 @@ use fairlane_core::protocol::{ChannelNumber, Fault, MethodId, ReplyCode};
 use super::{
     content::{Content, Progress},
     contract::{Phase, RawMethod, Session},
-    fault::{Received, fault},
+    fault::{Received, fault, misplaced},
 };
 use crate::wire::{
     FOREIGN_PEER,
@@ -179,17 +179,4 @@ fn on_control_frame<S: Session>(session: &mut S, frame: Frame<'_>) -> Received<O
         (None, Frame { kind: frame::HEARTBEAT, channel: 0, payload: [] }) => Ok(None),
         (None, _) => Err(misplaced(frame)),
     }
-}
-
-#[cold]
-fn misplaced(frame: Frame<'_>) -> Box<Fault> {
-    let Frame { kind, channel, payload } = frame;
-    let (code, problem) = match (kind, payload) {
-        (frame::METHOD | frame::HEADER | frame::BODY, _) | (frame::HEARTBEAT, []) => {
-            (ReplyCode::UNEXPECTED_FRAME, "unexpected")
-        }
-        _ => (ReplyCode::FRAME_ERROR, "unknown"),
-    };
-    let why = format_args!("{problem} frame of type {kind} on channel {channel}");
-    fault(code, MethodId::default(), why)
 }

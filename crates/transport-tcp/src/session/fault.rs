@@ -8,7 +8,10 @@ use fairlane_core::{
     protocol::{Fault, MethodId, ReplyCode},
 };
 
-use crate::wire::Text;
+use crate::wire::{
+    Text,
+    frame::{self, Frame},
+};
 
 /// The outcome of reading what a peer sent.
 pub(crate) type Received<T> = Result<T, Box<Fault>>;
@@ -16,6 +19,20 @@ pub(crate) type Received<T> = Result<T, Box<Fault>>;
 #[cold]
 pub(super) fn fault(code: ReplyCode, during: MethodId, why: impl fmt::Display) -> Box<Fault> {
     Box::new(Fault::new(code, why).during(during))
+}
+
+/// The fault for a frame that has no place where it is, or is of no known type.
+#[cold]
+pub(super) fn misplaced(frame: Frame<'_>) -> Box<Fault> {
+    let Frame { kind, channel, payload } = frame;
+    let (code, problem) = match (kind, payload) {
+        (frame::METHOD | frame::HEADER | frame::BODY, _) | (frame::HEARTBEAT, []) => {
+            (ReplyCode::UNEXPECTED_FRAME, "unexpected")
+        }
+        _ => (ReplyCode::FRAME_ERROR, "unknown"),
+    };
+    let why = format_args!("{problem} frame of type {kind} on channel {channel}");
+    fault(code, MethodId::default(), why)
 }
 
 /// The reason that a `connection.close` or `channel.close` gives.

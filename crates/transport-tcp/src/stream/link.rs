@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     session::{Decoder, Phase, Session},
-    wire::{FOREIGN_PEER, PROTOCOL_HEADER},
+    wire::{FOREIGN_PEER, OLD_PROTOCOL_HEADER, PROTOCOL_HEADER},
 };
 
 /// How many reads one poll may make without finishing an item, before other tasks get a turn.
@@ -48,8 +48,11 @@ pub(crate) struct StreamLink<S: Session> {
 enum Stage {
     /// A client is sending the protocol header.
     Greeting,
-    /// A broker has read this much of the protocol header.
-    AwaitingGreeting(usize),
+    /// A broker has read `len` bytes of the protocol header.
+    AwaitingGreeting {
+        header: [u8; PROTOCOL_HEADER.len()],
+        len: usize,
+    },
     /// A broker is telling a stranger which protocol it speaks.
     Refusing,
     Open,
@@ -70,7 +73,7 @@ impl<S: Session> StreamLink<S> {
             decoder: Decoder::new(),
             reader: Reader::new(),
             writer: Writer::default(),
-            stage: Stage::AwaitingGreeting(0),
+            stage: Stage::AwaitingGreeting { header: Default::default(), len: 0 },
             failure: None,
             interrupted: false,
             unheard: Quiet::new(runtime.clone()),
@@ -101,7 +104,9 @@ impl<S: Session> StreamLink<S> {
                     ready!(self.poll_flush(cx))?;
                     Stage::Open
                 }
-                Stage::AwaitingGreeting(seen) => ready!(self.poll_protocol_header(cx, seen))?,
+                Stage::AwaitingGreeting { header, len } => {
+                    ready!(self.poll_protocol_header(cx, header, len))?
+                }
                 Stage::Refusing => {
                     ready!(self.poll_close(cx))?;
                     let error = io::Error::new(io::ErrorKind::InvalidData, FOREIGN_PEER);
@@ -111,21 +116,25 @@ impl<S: Session> StreamLink<S> {
         }
     }
 
+    /// Reads on from the `len` bytes that `header` has so far.
     fn poll_protocol_header(
         &mut self,
         cx: &mut Context<'_>,
-        seen: usize,
+        mut header: [u8; PROTOCOL_HEADER.len()],
+        len: usize,
     ) -> Poll<Result<Stage, LinkError>> {
-        let mut header = PROTOCOL_HEADER;
-        let read = self.reader.poll_bytes(cx, &mut *self.stream, &mut header[seen..]);
-        let seen = seen + ready!(read).map_err(link_error)?;
-        Poll::Ready(Ok(if header != PROTOCOL_HEADER {
+        let read = self.reader.poll_bytes(cx, &mut *self.stream, &mut header[len..]);
+        let len = len + ready!(read).map_err(link_error)?;
+        let accepted = [PROTOCOL_HEADER, OLD_PROTOCOL_HEADER];
+        if !accepted.iter().any(|accepted| accepted.starts_with(&header[..len])) {
             self.writer.output().raw(&PROTOCOL_HEADER);
-            Stage::Refusing
-        } else if seen < header.len() {
-            Stage::AwaitingGreeting(seen)
-        } else {
+            return Poll::Ready(Ok(Stage::Refusing));
+        }
+        let is_whole = len == header.len();
+        Poll::Ready(Ok(if is_whole {
             Stage::Open
+        } else {
+            Stage::AwaitingGreeting { header, len }
         }))
     }
 

@@ -45,7 +45,7 @@ impl Output {
     }
 
     /// Appends a method frame, or nothing if a field cannot be encoded.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn method<'a, M: Method<'a>>(
         &mut self,
         channel: ChannelNumber,

@@ -68,6 +68,13 @@ fn a_broker_says_nothing_before_the_greeting_and_then_lists_its_capabilities() {
 }
 
 #[test]
+fn the_greeting_of_amqp_0_9_is_accepted() {
+    let mut broker = Broker::new(&BrokerOptions::default());
+    broker.pipe.feed(b"AMQP\x01\x01\0\x09");
+    assert!(matches!(only_method(&broker.send([hello()])), AMQPMethod::Start(_)));
+}
+
+#[test]
 fn a_stranger_is_told_the_protocol() {
     for greeting in [&b"AMQP\0\x01\0\0"[..], b"GET / HTTP/1.1\r\n\r\n", b"\x16\x03\x01"] {
         let mut broker = Broker::new(&BrokerOptions::default());

@@ -18,6 +18,7 @@ fn each_gets_its_code_after_the_requests_before_it() {
         ("a frame over frame_max", raw(3, 1, &vec![0; FRAME_MAX as usize + 1])[..7].into(), 501),
         ("a frame of 4 GiB", b"\x01\0\x01\xFF\xFF\xFF\xFF".into(), 501),
         ("an unknown frame type", raw(9, 1, b""), 501),
+        ("an unknown frame type in a message", after_publish(&[raw(9, 1, b"")]), 501),
         ("a heartbeat with a payload", raw(8, 0, b"x"), 501),
         ("a method without an id", raw(1, 1, b"\0\x3C"), 501),
         ("a method cut short", raw(1, 1, b"\0\x3C\0\x50\0"), 501),
