@@ -129,6 +129,9 @@ impl Session {
             return;
         };
         subscription.sent = true;
+        if !self.greeting.support.extensions {
+            self.inboxes[subscription.inbox.0].terms = None;
+        }
         let (own, shared) = (subscription.prefetch, channel.global_prefetch);
         if opening.prefetch != own {
             opening.prefetch = own;
@@ -200,7 +203,6 @@ impl Session {
         for (tag, subscription) in channel.subscriptions.iter_mut().filter(|(_, s)| s.sent) {
             let inbox = &mut self.inboxes[subscription.inbox.0];
             subscription.sent = false;
-            inbox.terms = None;
             if !subscription.consume.auto_ack {
                 inbox.parcels.clear();
             }
