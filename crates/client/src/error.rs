@@ -78,6 +78,11 @@ impl Error {
         }
     }
 
+    /// Whether it is only that the connection went away, through no fault of the request.
+    pub(crate) fn is_connection_loss(&self) -> bool {
+        matches!(self, Self::Disconnected(_)) || self.code() == Some(ReplyCode::CONNECTION_FORCED)
+    }
+
     pub(crate) fn invalid(why: &'static str) -> Self {
         Self::Invalid(why.into())
     }

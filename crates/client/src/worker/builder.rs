@@ -7,6 +7,8 @@ use std::{
     time::Duration,
 };
 
+use futures::future::{Either, select};
+
 use super::{
     attempt::{Limits, attempt, begin},
     failure::Failure,
@@ -15,6 +17,7 @@ use super::{
 };
 use crate::{
     backoff::Backoff,
+    consumer::Consumer,
     delivery::Delivery,
     error::{Error, Result},
     job::Job,
@@ -128,10 +131,14 @@ impl<S: Future> Worker<S> {
             return Err(Error::invalid("`max_attempts` must be at least 1"));
         }
         let runtime = &*queue.connection.runtime;
-        let consumer = queue.consumer().concurrency(concurrency).start().await?;
-        let terms = consumer.terms();
-        let limits = Limits { timeout: terms.and_then(|terms| terms.timeout), time_limit };
-        let fate = &Fate::new(&queue, retries, terms).await?;
+        let mut stop = pin!(stop);
+        let starting = subscribe(&queue, concurrency, &retries);
+        let (consumer, fate) = match select(pin!(starting), &mut stop).await {
+            Either::Left((started, _)) => started?,
+            Either::Right(_) => return Ok(()),
+        };
+        let limits = Limits { timeout: consumer.terms().and_then(|it| it.timeout), time_limit };
+        let fate = &fate;
         let mut random = jitter(runtime);
         let start = |delivery: Delivery| {
             let (work, seed) = (begin(&mut handler, &delivery), random.u64(..));
@@ -143,7 +150,27 @@ impl<S: Future> Worker<S> {
                 };
             }
         };
-        run_jobs(runtime, consumer, concurrency.into(), pin!(stop), start).await
+        run_jobs(runtime, consumer, concurrency.into(), stop, start).await
+    }
+}
+
+/// Starts the consumer and prepares for failures, again if the connection breaks meanwhile.
+async fn subscribe<'a>(
+    queue: &'a Queue,
+    concurrency: u16,
+    retries: &Retries,
+) -> Result<(Consumer, Fate<'a>)> {
+    let reconnects = || queue.connection.with(|session| session.check_accepting().is_ok());
+    loop {
+        let attempt: Result<_> = async {
+            let consumer = queue.consumer().concurrency(concurrency).start().await?;
+            let fate = Fate::new(queue, retries.clone(), consumer.terms()).await?;
+            Ok((consumer, fate))
+        }
+        .await;
+        if !attempt.as_ref().is_err_and(|error| error.is_connection_loss() && reconnects()) {
+            return attempt;
+        }
     }
 }
 

@@ -30,7 +30,7 @@ const DEFAULT_BACKOFF: Backoff =
 const WAIT_AFTER_TROUBLE: Duration = Duration::from_secs(10);
 
 /// The application's choices. Where it has made none, the queue's hold, and then the defaults.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Retries {
     pub(super) max_attempts: Option<u32>,
     pub(super) backoff: Option<Backoff>,

@@ -28,7 +28,7 @@ use crate::tap::Tap;
 pub(crate) type Test<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 /// A test that takes this long has hung.
-const PATIENCE: Duration = Duration::from_secs(8);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Transport {

@@ -117,7 +117,9 @@ fn what_a_consumer_never_started_is_not_an_attempt() -> Test {
         let closing = stage.broker.connect().await?;
         let _consumer = closing.queue("jobs").existing().await?.consumer().start().await?;
         closing.close().await?;
+        stage.tap.deafen(true);
         assert!(jobs.get().now_or_never().is_none());
+        stage.tap.deafen(false);
         stage.settle().await;
         assert_eq!(drain(&jobs).await?, ["1", "2"]);
         Ok(())

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use fairlane::{Backoff, Failure, Job, QueueBuilder, Worker};
-use futures::future::{pending, try_join};
+use futures::future::{join, pending, try_join};
 
 use crate::{
     place::{Test, drain},
@@ -110,6 +110,24 @@ fn a_worker_can_be_spawned_and_ends_with_its_client() -> Test {
         let worker = stage.clock.spawn(jobs.worker().run(|_: u8| pending::<Result<(), Failure>>()));
         stage.settle().await;
         try_join(worker, stage.client.close()).await?;
+        Ok(())
+    })
+}
+
+#[test]
+fn a_worker_starts_again_if_the_connection_breaks_as_it_starts() -> Test {
+    Stage::run(async |stage| {
+        let jobs = stage.client.queue("jobs").declare().await?;
+        jobs.publish_json(&7).await?;
+        let done = RefCell::new(Vec::new());
+        let work = async |job: u8| {
+            done.borrow_mut().push(job);
+            Ok::<_, Failure>(())
+        };
+        stage.tap.deafen(true);
+        let worker = jobs.worker().until(stage.clock.sleep(SECOND)).run(work);
+        join(worker, async { stage.tap.cut() }).await.0?;
+        assert_eq!(done.take(), [7]);
         Ok(())
     })
 }
