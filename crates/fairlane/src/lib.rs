@@ -28,6 +28,7 @@
 //! |---|---|
 //! | publish and consume | [`connect`], [`Client`], [`Queue`], [`Consumer`] |
 //! | run a function on each job, with retries | [`Worker`] |
+//! | unit-test a worker | [`testing`] |
 //! | run a broker inside a program | [`Broker`] |
 //! | decide who gets the next message | [`policy`] |
 //! | bring a transport, runtime or store of your own | [`link`], [`runtime`], [`store`] |
@@ -55,6 +56,8 @@ pub mod net;
 pub mod runtime;
 #[cfg(all(feature = "broker", feature = "tcp"))]
 mod tasks;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 /// The attribute that implementations of [`link::Connector`] and `broker::Authenticator` need.
 pub use async_trait::async_trait;

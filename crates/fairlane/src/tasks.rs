@@ -3,24 +3,27 @@
 use fairlane_core::Runtime;
 use futures::{
     FutureExt,
-    future::{AbortHandle, abortable},
+    future::{RemoteHandle, join_all},
 };
 use parking_lot::Mutex;
 
 /// Cancels the tasks that it has spawned when it is dropped.
 #[derive(Debug, Default)]
-pub(crate) struct Tasks(Mutex<Vec<AbortHandle>>);
+pub(crate) struct Tasks(Mutex<Vec<RemoteHandle<()>>>);
 
 impl Tasks {
-    pub(crate) fn spawn(&self, runtime: &dyn Runtime, task: impl Future + Send + 'static) {
-        let (task, handle) = abortable(task);
+    pub(crate) fn spawn(
+        &self,
+        runtime: &dyn Runtime,
+        task: impl Future<Output = ()> + Send + 'static,
+    ) {
+        let (task, handle) = task.remote_handle();
         self.0.lock().push(handle);
-        runtime.spawn(task.map(drop).boxed());
+        runtime.spawn(task.boxed());
     }
-}
 
-impl Drop for Tasks {
-    fn drop(&mut self) {
-        self.0.get_mut().iter().for_each(AbortHandle::abort);
+    /// Waits for the tasks so far to end by themselves.
+    pub(crate) fn join(&self) -> impl Future + Unpin + use<> {
+        join_all(std::mem::take(&mut *self.0.lock()))
     }
 }

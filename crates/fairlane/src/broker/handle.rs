@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use async_trait::async_trait;
-use fairlane_broker::Broker as BrokerHandle;
+use fairlane_broker::{Broker as BrokerHandle, BrokerError};
 use fairlane_client::Options;
 use fairlane_core::{
     Connector,
@@ -28,7 +28,7 @@ use crate::connecting::{Connecting, connect_via};
 /// # }).unwrap();
 /// ```
 ///
-/// It dereferences to a [`BrokerHandle`], which stops it, inspects it and serves links of any kind.
+/// It dereferences to a [`BrokerHandle`], which inspects it and serves links of any kind.
 /// When the last clone is dropped its ports close, and it ends with its last connection.
 #[derive(Clone, Debug)]
 pub struct Broker {
@@ -43,6 +43,17 @@ impl Broker {
         connect_via(InProcess(self.handle.clone()))
             .runtime(self.runtime().clone())
             .options(Options::default().no_reconnect())
+    }
+
+    /// Stops cleanly: tells the clients, and closes the stores and the ports. What is unacked is
+    /// kept.
+    ///
+    /// Fails if a store has failed, now or earlier.
+    pub async fn shutdown(&self) -> Result<(), BrokerError> {
+        let outcome = self.handle.shutdown().await;
+        #[cfg(feature = "tcp")]
+        self.ports_closed().await;
+        outcome
     }
 }
 

@@ -1,12 +1,13 @@
 //! Serving AMQP clients over sockets.
 
 use std::{
+    future::poll_fn,
     io,
     net::{SocketAddr, TcpListener, ToSocketAddrs},
 };
 
 use fairlane_core::link::Peer;
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 
 use super::handle::Broker;
 use crate::net::{ListenOptions, Stream, accept};
@@ -57,5 +58,14 @@ impl Broker {
     /// Serves AMQP 0-9-1 on one open stream of any kind, such as a Unix socket.
     pub fn serve_stream(&self, stream: impl Stream, peer: Peer, options: &ListenOptions) {
         options.serve(self, self.runtime().clone(), stream, peer);
+    }
+
+    pub(super) async fn ports_closed(&self) {
+        let mut closed = self.ports.join();
+        poll_fn(|cx| {
+            self.runtime().assist(cx);
+            closed.poll_unpin(cx).map(drop)
+        })
+        .await;
     }
 }

@@ -57,11 +57,23 @@ impl Clock {
 
     /// Waits until `duration` of virtual time has passed, counted from this call.
     pub fn sleep(&self, duration: Duration) -> impl Future<Output = ()> + Send + Unpin + use<> {
-        let mut sleep = self.timers.sleep_until(self.elapsed().saturating_add(duration));
+        let mut sleep = self.timer(self.elapsed().saturating_add(duration));
         let clock = self.clone();
         poll_fn(move |cx| {
             clock.assist(cx);
             sleep.poll_unpin(cx)
+        })
+    }
+
+    fn timer(&self, deadline: Duration) -> impl Future<Output = ()> + Send + Unpin + use<> {
+        let mut sleep = self.timers.sleep_until(deadline);
+        let mut unannounced = Some(self.executor.clone());
+        poll_fn(move |cx| {
+            let poll = sleep.poll_unpin(cx);
+            if let Some(executor) = unannounced.take().filter(|_| poll.is_pending()) {
+                executor.announce_deadline();
+            }
+            poll
         })
     }
 
@@ -88,7 +100,7 @@ impl Runtime for Clock {
     }
 
     fn sleep_until(&self, deadline: Instant) -> BoxFuture<'static, ()> {
-        Box::pin(self.timers.sleep_until(deadline.saturating_duration_since(self.origin)))
+        Box::pin(self.timer(deadline.saturating_duration_since(self.origin)))
     }
 
     fn now(&self) -> Instant {
@@ -101,7 +113,7 @@ impl Runtime for Clock {
 
     fn spawn_blocking(&self, work: Box<dyn FnOnce() + Send>) {
         let latency = self.blocking.lock().draw();
-        let wait = self.timers.sleep_until(self.elapsed() + latency);
+        let wait = self.timer(self.elapsed() + latency);
         self.executor.spawn(Box::pin(wait.map(|()| work())));
     }
 

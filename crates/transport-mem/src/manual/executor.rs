@@ -68,12 +68,16 @@ impl Wake for TaskWaker {
 }
 
 /// Wakes the assistants if there is work that nobody is doing.
-fn call_assistants(mut state: MutexGuard<'_, State>) {
+fn call_assistants(state: MutexGuard<'_, State>) {
     if state.runner.is_none() && !state.ready.is_empty() {
-        let assistants = mem::take(&mut state.assistants);
-        drop(state);
-        assistants.into_iter().for_each(Waker::wake);
+        wake_assistants(state);
     }
+}
+
+fn wake_assistants(mut state: MutexGuard<'_, State>) {
+    let assistants = mem::take(&mut state.assistants);
+    drop(state);
+    assistants.into_iter().for_each(Waker::wake);
 }
 
 impl Executor {
@@ -127,6 +131,11 @@ impl Executor {
         }
         state.runner = me;
         Some(Turn(self))
+    }
+
+    /// Tells the assistants of a new deadline, since one of them may be moving the clock.
+    pub(super) fn announce_deadline(&self) {
+        wake_assistants(self.state.lock());
     }
 
     pub(super) fn polls(&self) -> u64 {

@@ -1,0 +1,40 @@
+//! A real broker for unit tests, with a virtual clock, links that can fail and a disk that can lose
+//! power. It needs no thread, socket or real time.
+//!
+//! An hour of retries:
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use fairlane::testing::TestBroker;
+//!
+//! let broker = TestBroker::new();
+//! broker.block_on(async {
+//!     let jobs = broker.connect().await?.queue("jobs").declare().await?;
+//!     jobs.publish_json("1.png").await?;
+//!     broker.spawn(jobs.worker().max_attempts(15).run(|_: String| async { Err("no disk") }));
+//!
+//!     broker.advance(Duration::from_secs(3600)).await;
+//!     assert_eq!(broker.queue("jobs").await.dead.len(), 0);
+//!     broker.advance(Duration::from_secs(3600)).await;
+//!     assert_eq!(broker.queue("jobs").await.dead.len(), 1);
+//!     fairlane::Result::Ok(())
+//! })?;
+//! # Ok::<(), fairlane::Error>(())
+//! ```
+//!
+//! Under `#[tokio::test]` or any other executor, leave out [`block_on`](TestBroker::block_on). The
+//! clock then moves only in [`advance`](TestBroker::advance) and [`run`](TestBroker::run).
+
+mod broker;
+mod contents;
+mod link;
+#[cfg(feature = "tcp")]
+mod port;
+mod stage;
+mod time;
+
+pub use broker::TestBroker;
+pub use contents::Contents;
+pub use fairlane_transport_mem::{Clock, Task};
+pub use link::TestLink;
