@@ -5,7 +5,7 @@ use xtask::process::run;
 use xtask::workspace::cargo;
 
 /// The packages that wake tasks by hand. Each keeps its models in a `loom_models` module.
-const PACKAGES: &[&str] = &["fairlane-client"];
+const PACKAGES: &[&str] = &["fairlane-client", "fairlane-transport-mem"];
 /// How often a thread may be interrupted in one run of a model.
 const PREEMPTIONS: &str = "4";
 
