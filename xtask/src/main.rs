@@ -35,8 +35,8 @@ fn main() -> Result<()> {
         ["interop", ref suites @ ..] => interop::check(suites),
         ["fuzz", target, ref flags @ ..] => fuzz::fuzz(target, flags),
         ["crash", ref rest @ ..] => interop::drill("crash", rest),
-        ["bench", ref rest @ ..] => run_release(&["fairlane-bench", "--features=amqprs"], rest),
-        ["sim", ref rest @ ..] => run_release(&["fairlane-sim"], rest),
+        ["bench", ref rest @ ..] => run_tool("fairlane-bench --release --features=amqprs", rest),
+        ["sim", ref rest @ ..] => run_tool("fairlane-sim --profile=sim", rest),
         [] | ["--help" | "-h"] => {
             println!("{USAGE}\n\nSuites: {}", interop::suite_names());
             Ok(())
@@ -46,6 +46,6 @@ fn main() -> Result<()> {
 }
 
 /// Runs a package, given by its name and any further flags for Cargo.
-fn run_release(package: &[&str], arguments: &[&str]) -> Result<()> {
-    run(cargo().args(["run", "--release", "--package"]).args(package).arg("--").args(arguments))
+fn run_tool(package: &str, arguments: &[&str]) -> Result<()> {
+    run(cargo().args(["run", "--package"]).args(package.split(' ')).arg("--").args(arguments))
 }

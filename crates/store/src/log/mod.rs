@@ -69,8 +69,9 @@ impl Log {
             return written;
         }
         self.checkpoint(written.is_ok())?;
+        // The reserve is kept: the next start may find the disk full.
         self.active.trim()?;
-        self.reserve.resize(0).and(written)
+        self.reserve.refill().and(written)
     }
 
     fn write_waiting(&mut self) -> Result<()> {

@@ -44,7 +44,7 @@ impl Reserve {
         had_room(self.resize(self.target))
     }
 
-    pub(super) fn resize(&mut self, len: u64) -> Result<()> {
+    fn resize(&mut self, len: u64) -> Result<()> {
         match len.cmp(&self.len) {
             std::cmp::Ordering::Less => self.file.truncate(len)?,
             std::cmp::Ordering::Equal => {}
