@@ -2,10 +2,13 @@
 
 #![forbid(unsafe_code)]
 
+mod api;
 mod config;
+mod http;
 mod lines;
 mod logging;
 mod logins;
+mod ops;
 mod pattern;
 mod runtime;
 mod salvage;
@@ -36,6 +39,8 @@ struct Arguments {
 enum Command {
     /// Run a broker
     Serve(serve::Arguments),
+    #[command(flatten)]
+    Ops(ops::Command),
     /// Publish a message, or one for each line of standard input
     Publish(shell::publish::Arguments),
     /// Run a command once for each job, with the job on its standard input
@@ -52,6 +57,7 @@ fn main() -> ExitCode {
     let log = Log::start(log);
     let outcome = match command {
         Command::Serve(arguments) => serve::run(arguments),
+        Command::Ops(command) => ops::run(command),
         Command::Publish(arguments) => shell::publish::run(arguments),
         Command::Work(arguments) => shell::work::run(arguments),
         Command::User(command) => user::run(command),

@@ -29,7 +29,7 @@ use self::{
 };
 use crate::logins::{Grant, PasswordHash, User};
 pub(crate) use edit::edit;
-pub(crate) use values::parse_address;
+pub(crate) use values::{Http, parse_address};
 
 pub(crate) const DEFAULT_DATA_DIR: &str = "fairlane-data";
 pub(crate) const DEFAULT_VIRTUAL_HOST: &str = "/";
@@ -39,7 +39,7 @@ pub(crate) const MAX_THREADS: usize = 256;
 #[derive(Default)]
 pub(crate) struct Config {
     pub(crate) listeners: Vec<Listener>,
-    pub(crate) http: Option<String>,
+    pub(crate) http: Http,
     pub(crate) data_dir: Option<PathBuf>,
     pub(crate) in_memory: bool,
     pub(crate) threads: Option<usize>,
@@ -76,7 +76,7 @@ impl Config {
 #[serde(default, deny_unknown_fields)]
 struct File {
     listeners: Vec<ListenerTable>,
-    http: Option<String>,
+    http: Http,
     data_dir: Option<Spanned<FilePath>>,
     in_memory: bool,
     threads: Option<Count<MAX_THREADS>>,

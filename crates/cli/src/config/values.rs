@@ -90,3 +90,33 @@ impl<'de> Deserialize<'de> for Heartbeat {
         })
     }
 }
+
+/// Where to serve HTTP.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) enum Http {
+    /// At the default address, if that is free.
+    #[default]
+    IfFree,
+    At(SocketAddr),
+    Off,
+}
+
+impl std::str::FromStr for Http {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text {
+            "off" => Ok(Self::Off),
+            _ => parse_address(text).map(Self::At).map_err(|error| format!("{error}, or `off`")),
+        }
+    }
+}
+
+impl TryFrom<String> for Http {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}

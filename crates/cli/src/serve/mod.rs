@@ -24,6 +24,7 @@ use futures::{
 use self::settings::Settings;
 use crate::{
     config::Config,
+    http,
     logins::Logins,
     runtime::{Loops, incoming},
     signals::stop_requests,
@@ -70,6 +71,9 @@ fn open_ports(broker: &Broker, settings: &Settings) -> Result<()> {
         let listener = broker.bind(port.address)?;
         lines += &format!("listening on {}://{}\n", port.scheme, listener.local_addr()?);
         broker.accept(incoming(listener), port.options.clone());
+    }
+    if let Some(address) = http::start(broker, settings.http)? {
+        lines += &format!("dashboard on http://{address}\n");
     }
     // A server is of use even if nobody reads its output.
     let _ = io::stdout().write_all(lines.as_bytes());

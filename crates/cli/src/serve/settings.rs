@@ -14,7 +14,7 @@ use fairlane::{
     net::{ListenOptions, tls::TlsAcceptor},
 };
 
-use crate::config::{Config, DEFAULT_DATA_DIR, Listener, MAX_THREADS, parse_address};
+use crate::config::{Config, DEFAULT_DATA_DIR, Http, Listener, MAX_THREADS, parse_address};
 
 const DEFAULT_PORT: u16 = 5672;
 /// Waking another thread costs more than a small message does, so loops are added sparingly.
@@ -35,9 +35,9 @@ pub(crate) struct Arguments {
     /// Store nothing: every queue and message ends with the process
     #[arg(long, conflicts_with = "data_dir")]
     in_memory: bool,
-    /// Where to serve the dashboard, the API and the metrics, or `off`
+    /// Where to serve the dashboard, the API and the metrics, or `off` [default: 127.0.0.1:15672, if it is free]
     #[arg(long, value_name = "ADDRESS")]
-    http: Option<String>,
+    http: Option<Http>,
     /// How many threads share the connections [default: one for every four cores, up to 4]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS as i64))]
     threads: Option<u16>,
@@ -46,8 +46,7 @@ pub(crate) struct Arguments {
 pub(super) struct Settings {
     /// Those without TLS come first.
     pub(super) ports: Vec<Port>,
-    #[expect(dead_code)]
-    pub(super) http: Option<String>,
+    pub(super) http: Http,
     /// `None` stores nothing.
     pub(super) data_dir: Option<PathBuf>,
     pub(super) threads: NonZeroUsize,
@@ -70,6 +69,7 @@ impl Arguments {
             config.listeners.push(plain((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()));
         }
         config.listeners.sort_by_key(|listener| listener.tls.is_some());
+        config.http = self.http.unwrap_or(config.http);
         check_guarded(&config, self.config)?;
 
         let in_memory = self.in_memory || (config.in_memory && self.data_dir.is_none());
@@ -78,7 +78,7 @@ impl Arguments {
         let ports = config.listeners.iter().map(|listener| port(listener, config.heartbeat));
         let settings = Settings {
             ports: ports.collect::<Result<_>>()?,
-            http: self.http.or(config.http.take()),
+            http: config.http,
             data_dir: (!in_memory).then_some(data_dir),
             threads: threads.and_then(NonZeroUsize::new).unwrap_or_else(default_threads),
         };
@@ -87,7 +87,8 @@ impl Arguments {
 }
 
 fn check_guarded(config: &Config, path: Option<PathBuf>) -> Result<()> {
-    let mut addresses = config.listeners.iter().map(|listener| listener.address);
+    let http = if let Http::At(address) = config.http { Some(address) } else { None };
+    let mut addresses = config.listeners.iter().map(|listener| listener.address).chain(http);
     let open = addresses.find(|address| !Peer::Socket(*address).is_local());
     let Some(open) = open.filter(|_| config.users.is_empty()) else { return Ok(()) };
     let path = path.unwrap_or("fairlane.toml".into());
