@@ -39,6 +39,8 @@ QUORUM = {"queue_type": "quorum"}
         {**QUORUM, "queue_mode": "lazy"},
         {**QUORUM, "dead_letter_strategy": "twice"},
         {**QUORUM, "quorum_initial_group_size": 0},
+        {**QUORUM, "max_in_memory_length": -1},
+        {**QUORUM, "max_in_memory_bytes": "many"},
     ],
     ids=str,
 )
@@ -53,6 +55,9 @@ def test_refused(mq: Broker, arguments: dict[str, object]) -> None:
         {"message_ttl": TEN_YEARS, "expires": TEN_YEARS},
         {"max_priority": 0},
         {"max_priority": 255},
+        {"queue_leader_locator": "random"},
+        {**QUORUM, "queue_leader_locator": "least-leaders"},
+        {"queue_type": "undefined"},
         {"queue_mode": "lazy", "queue_version": 2, "queue_leader_locator": "balanced"},
         {"queue_master_locator": "min-masters", "ha_policy": "all"},
         {**QUORUM, "delivery_limit": -1, "quorum_initial_group_size": 3, "max_in_memory_length": 0},

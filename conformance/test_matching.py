@@ -1,6 +1,8 @@
 """The corners of topic and headers matching, and of the CC and BCC headers."""
 
 import pytest
+from pika import BasicProperties
+from pika.exceptions import UnroutableError
 from pika.data import LongLong
 
 from harness import Broker
@@ -91,3 +93,10 @@ def test_cc_is_matched_against_bindings(mq: Broker, kind: str) -> None:
 def test_cc_that_is_not_an_array_is_406(mq: Broker, header: str) -> None:
     with mq.channel_error(406) as channel:
         mq.publish(mq.queue(), "job", headers={header: "queue"}, channel=channel)
+
+
+def test_returned_message_has_lost_its_bcc(mq: Broker) -> None:
+    channel = mq.channel(confirm=True)
+    with pytest.raises(UnroutableError) as refusal:
+        channel.basic_publish("", mq.name(), b"job", BasicProperties(headers={"BCC": ["a"], "b": 1}), mandatory=True)
+    assert refusal.value.messages[0].properties.headers == {"b": 1}

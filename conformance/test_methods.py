@@ -39,9 +39,10 @@ def test_recover_async_requeues_without_a_reply(mq: Broker) -> None:
     wire.expect_connection_error(540)
 
 
-def test_update_secret_is_accepted(mq: Broker) -> None:
+def test_update_secret_is_accepted_whatever_the_secret(mq: Broker) -> None:
     wire = mq.wire()
-    wire.call(Connection.UpdateSecret(wire.params.credentials.password, "renewed"), Connection.UpdateSecretOk, 0)
+    for secret in (wire.params.credentials.password, "new secret"):
+        wire.call(Connection.UpdateSecret(secret, "renewed"), Connection.UpdateSecretOk, 0)
     wire.call(Basic.Qos(), Basic.QosOk)
 
 

@@ -1,6 +1,7 @@
 """The parts of reply texts that frameworks and applications search for."""
 
 import pytest
+from pika import URLParameters
 from pika.spec import Basic
 
 from harness import Broker
@@ -17,11 +18,38 @@ def test_missing_queue_and_exchange(mq: Broker) -> None:
         channel.basic_publish(exchange, "", b"job")
 
 
-def test_inequivalent_declare(mq: Broker) -> None:
-    q = mq.queue()
-    for name, change in (("durable", {"durable": True}), ("x-max-length", {"arguments": {"x-max-length": 1}})):
-        with mq.channel_error(406, saying=f"PRECONDITION_FAILED - inequivalent arg '{name}' for queue") as channel:
-            channel.queue_declare(q, **change)
+@pytest.mark.parametrize(
+    ("change", "name", "difference"),
+    [
+        ({"durable": False}, "durable", "received 'false' but current is 'true'"),
+        ({"arguments": {"x-max-length": 2}}, "x-max-length", "received '2' but current is '1'"),
+        ({"arguments": {}}, "x-max-length", "received none but current is "),
+        (
+            {"arguments": {"x-max-length": 1, "x-queue-type": "quorum"}},
+            "x-queue-type",
+            "received 'quorum' but current is 'classic'",
+        ),
+    ],
+)
+def test_inequivalent_declare(mq: Broker, change: dict[str, object], name: str, difference: str) -> None:
+    q, host = mq.queue(durable=True, max_length=1), URLParameters(mq.url).virtual_host
+    saying = f"PRECONDITION_FAILED - inequivalent arg '{name}' for queue '{q}' in vhost '{host}': {difference}"
+    with mq.channel_error(406, saying=saying) as channel:
+        channel.queue_declare(q, **{"durable": True, "arguments": {"x-max-length": 1}, **change})
+
+
+def test_inequivalent_exchange(mq: Broker) -> None:
+    with mq.channel_error(406, saying="received 'topic' but current is 'direct'") as channel:
+        channel.exchange_declare(mq.exchange("direct"), "topic")
+
+
+def test_reserved_names(mq: Broker) -> None:
+    with mq.channel_error(403, saying="queue name 'amq.mine' contains reserved prefix 'amq.*'") as channel:
+        channel.queue_declare("amq.mine")
+    with mq.channel_error(403, saying="exchange name 'amq.mine' contains reserved prefix 'amq.*'") as channel:
+        channel.exchange_declare("amq.mine")
+    with mq.channel_error(403, saying="deletion of system exchange 'amq.direct' in vhost") as channel:
+        channel.exchange_delete("amq.direct")
 
 
 def test_unknown_delivery_tag(mq: Broker) -> None:

@@ -37,7 +37,7 @@ impl Log {
         let (writer, left_out) = (log.clone(), log.left_out.clone());
         thread::spawn(move || write_entries(waiting, &left_out));
         let format = tracing_subscriber::fmt().with_max_level(level).with_target(false);
-        format.with_writer(move || writer.clone()).init();
+        format.with_ansi(false).with_writer(move || writer.clone()).init();
         log
     }
 

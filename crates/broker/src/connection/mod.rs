@@ -66,7 +66,10 @@ async fn work(
             Interruption::Lost(error) => return Err(error),
         };
         let credentials = Credentials { user: user.clone(), password };
-        if site.authenticate(&credentials, pipe.link.peer()).await.is_none() {
+        // Guest has no secret to renew, and RabbitMQ takes any from it.
+        if let Some(authenticator) = &site.authenticator
+            && authenticator.authenticate(&credentials, pipe.link.peer()).await.is_none()
+        {
             driver.close(pipe, Fault::new(ReplyCode::NOT_ALLOWED, "the new secret was refused"));
             return Ok(());
         }

@@ -76,7 +76,7 @@ impl BrokerSession {
                 out.method(0, m::Close { code, text, class, method })
             }
             ConnectionEvent::CloseOk => {
-                self.state.phase = Phase::Closed;
+                // The phase stays, so the link lingers: some clients send frames after their close.
                 out.method(0, m::CloseOk {})
             }
         }

@@ -50,6 +50,17 @@ fn an_unanswered_close_drains_input_until_the_peer_hangs_up() {
 }
 
 #[test]
+fn a_peer_that_closes_may_still_send_until_it_hangs_up() {
+    let mut broker = Broker::open();
+    broker.receive(&on(0, method!(connection::Close)));
+    assert_eq!(broker.send([ConnectionEvent::CloseOk]), close_ok());
+    broker.pipe.feed(&ack(1));
+    assert!(!broker.is_closed() && broker.pipe.state().unread.is_empty());
+    broker.pipe.hang_up();
+    assert!(broker.is_closed());
+}
+
+#[test]
 fn a_peer_that_keeps_sending_is_given_one_second() {
     let mut broker = Broker::open();
     broker.send([ConnectionEvent::Close(Fault::goodbye())]);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Result;
 use crate::{
-    Name, Table,
+    Name, Table, Value,
     access::Access,
     engine::{
         Engine,
@@ -15,11 +15,22 @@ use crate::{
     protocol::{Fault, ReplyCode},
 };
 
+pub(super) const RESERVED_PREFIX: &str = "amq.";
+
 /// A queue or an exchange, by name.
 #[derive(Clone, Copy)]
 pub(super) enum Resource<'a> {
     Queue(&'a str),
     Exchange(&'a str),
+}
+
+impl<'a> Resource<'a> {
+    fn kind_and_name(self) -> (&'static str, &'a str) {
+        match self {
+            Self::Queue(name) => ("queue", name),
+            Self::Exchange(name) => ("exchange", name),
+        }
+    }
 }
 
 pub(super) fn precondition(explanation: impl fmt::Display) -> Fault {
@@ -43,12 +54,28 @@ pub(super) fn without_line_breaks(name: Name) -> Name {
     }
 }
 
+pub(super) fn check_unreserved(resource: Resource<'_>) -> Result<()> {
+    let (kind, name) = resource.kind_and_name();
+    if !name.starts_with(RESERVED_PREFIX) {
+        return Ok(());
+    }
+    let explanation = format!("{kind} name '{name}' contains reserved prefix '{RESERVED_PREFIX}*'");
+    Err(Fault::new(ReplyCode::ACCESS_REFUSED, explanation))
+}
+
+fn quote(value: Option<Value>) -> String {
+    let Some(value) = value else { return "none".into() };
+    match (value.as_str(), value.as_i64(), value.as_bool()) {
+        (Some(text), ..) => format!("'{text}'"),
+        (_, Some(number), _) => format!("'{number}'"),
+        (.., Some(flag)) => format!("'{flag}'"),
+        _ => "a value of another type".into(),
+    }
+}
+
 impl Engine {
     pub(super) fn describe(&self, resource: Resource<'_>) -> String {
-        let (kind, name) = match resource {
-            Resource::Queue(name) => ("queue", name),
-            Resource::Exchange(name) => ("exchange", name),
-        };
+        let (kind, name) = resource.kind_and_name();
         format!("{kind} '{name}' in vhost '{}'", self.config.virtual_host)
     }
 
@@ -61,15 +88,15 @@ impl Engine {
         precondition(format!("invalid arg '{name}' for {}: {problem}", self.describe(resource)))
     }
 
-    pub(super) fn inequivalent<T: fmt::Debug>(
+    pub(super) fn inequivalent(
         &self,
         resource: Resource<'_>,
         field: &str,
-        [received, current]: [T; 2],
+        values: [Option<Value>; 2],
     ) -> Fault {
-        let resource = self.describe(resource);
+        let (resource, [received, current]) = (self.describe(resource), values.map(quote));
         precondition(format!(
-            "inequivalent arg '{field}' for {resource}: received {received:?} but current is {current:?}"
+            "inequivalent arg '{field}' for {resource}: received {received} but current is {current}"
         ))
     }
 
@@ -80,7 +107,9 @@ impl Engine {
         flags: &[(&str, [bool; 2])],
     ) -> Result<()> {
         match flags.iter().find(|(_, [received, current])| received != current) {
-            Some((field, values)) => Err(self.inequivalent(resource, field, *values)),
+            Some((field, values)) => {
+                Err(self.inequivalent(resource, field, values.map(|flag| Some(flag.into()))))
+            }
             None => Ok(()),
         }
     }
@@ -159,18 +188,9 @@ impl Engine {
     pub(super) fn locked(&self, queue: &str) -> Fault {
         let queue = self.describe(Resource::Queue(queue));
         let explanation = format!(
-            "cannot obtain exclusive access to locked {queue}: it belongs to another connection, \
-             or its exclusive flag differs"
+            "cannot obtain exclusive access to locked {queue}. It belongs to another connection, \
+             or its exclusive flag differs."
         );
         Fault::new(ReplyCode::RESOURCE_LOCKED, explanation)
-    }
-
-    pub(super) fn check_unreserved(&self, resource: Resource<'_>) -> Result<()> {
-        let (Resource::Queue(name) | Resource::Exchange(name)) = resource;
-        if !name.starts_with("amq.") {
-            return Ok(());
-        }
-        let explanation = format!("{} has the reserved prefix 'amq.*'", self.describe(resource));
-        Err(Fault::new(ReplyCode::ACCESS_REFUSED, explanation))
     }
 }

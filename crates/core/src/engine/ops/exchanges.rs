@@ -2,10 +2,12 @@
 
 use super::{
     Result,
-    checks::{Resource, check_limit, precondition, without_line_breaks},
+    checks::{
+        RESERVED_PREFIX, Resource, check_limit, check_unreserved, precondition, without_line_breaks,
+    },
 };
 use crate::{
-    Name,
+    Name, Value,
     access::Access,
     engine::{
         Engine,
@@ -52,7 +54,7 @@ impl Engine {
         if let Some(id) = self.router.find(name.as_bytes()) {
             return self.check_equivalent_exchange(self.router.exchange(id), &exchange);
         }
-        self.check_unreserved(resource)?;
+        check_unreserved(resource)?;
         check_limit("exchanges", self.router.exchange_count(), self.config.limits.exchanges)?;
         self.check_arguments(&exchange.declaration.arguments)?;
         if let Some(alternate) = &exchange.alternate {
@@ -66,11 +68,12 @@ impl Engine {
     }
 
     fn check_equivalent_exchange(&self, current: &Exchange, received: &Exchange) -> Result<()> {
-        let alternates = [&received.alternate, &current.alternate];
+        let alternates = [received, current].map(|it| it.alternate.as_deref().map(Value::from));
         let (current, received) = (&current.declaration, &received.declaration);
         let resource = Resource::Exchange(&current.name);
         if received.kind != current.kind {
-            return Err(self.inequivalent(resource, "type", [&received.kind, &current.kind]));
+            let kinds = [received, current].map(|it| Some(it.kind.as_str().into()));
+            return Err(self.inequivalent(resource, "type", kinds));
         }
         if alternates[0] != alternates[1] {
             return Err(self.inequivalent(resource, ALTERNATE_EXCHANGE, alternates));
@@ -95,7 +98,10 @@ impl Engine {
     ) -> Result<()> {
         let name = exchange_name(name)?;
         let resource = Resource::Exchange(&name);
-        self.check_unreserved(resource)?;
+        if name.starts_with(RESERVED_PREFIX) {
+            let explanation = format!("deletion of system {} not allowed", self.describe(resource));
+            return Err(Fault::new(ReplyCode::ACCESS_REFUSED, explanation));
+        }
         self.permit(channel, Access::Configure, resource)?;
         let Some(id) = self.router.find(name.as_bytes()) else { return Ok(()) };
         if if_unused && self.router.is_source(id) {

@@ -242,6 +242,9 @@ impl Engine {
         self.count_passing(Exit::Unroutable);
         if mandatory {
             let address = self.peers.channels[channel].address;
+            let hidden = message.traits().has(Traits::COPIED).then(|| message.edit());
+            let hidden = hidden.and_then(|edit| edit.without_header("BCC").apply().ok());
+            let message = hidden.unwrap_or(message);
             self.peers.send(address, Event::Return { channel: address.number, message });
         }
     }

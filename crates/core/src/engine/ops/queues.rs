@@ -2,7 +2,7 @@
 
 use super::{
     Result,
-    checks::{Resource, check_limit, precondition, without_line_breaks},
+    checks::{Resource, check_limit, check_unreserved, precondition, without_line_breaks},
     consume::wire_count,
 };
 use crate::{
@@ -38,7 +38,7 @@ impl Engine {
         if declaration.name.starts_with(REPLY_TO_QUEUE) {
             return self.check_queue(channel, declaration.name);
         }
-        self.check_unreserved(Resource::Queue(&declaration.name))?;
+        check_unreserved(Resource::Queue(&declaration.name))?;
         let server_named = declaration.name.is_empty();
         if server_named {
             declaration.name = self.services.invent_name("amq.gen-");
@@ -90,7 +90,8 @@ impl Engine {
         let Some(name) = options::first_difference(&current.arguments, &received.arguments) else {
             return Ok(());
         };
-        Err(self.inequivalent(resource, name, [received, current].map(|it| it.arguments.get(name))))
+        let values = [received, current].map(|it| options::compared(&it.arguments, name));
+        Err(self.inequivalent(resource, name, values))
     }
 
     fn create_queue(

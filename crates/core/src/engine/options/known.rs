@@ -3,6 +3,9 @@
 use super::reader::{Arguments, InvalidArgument};
 use crate::{Table, Value, protocol::arguments::*};
 
+/// The queue type that RabbitMQ takes for none.
+const NO_TYPE: &str = "undefined";
+
 #[derive(Clone, Copy, PartialEq)]
 enum For {
     Any,
@@ -57,26 +60,42 @@ pub(super) fn check_declared(table: &Table, quorum: bool) -> Result<(), InvalidA
     }
     let arguments = Arguments(table);
     arguments.choice("x-queue-mode", &[("default", ()), ("lazy", ())])?;
-    arguments.choice("x-queue-leader-locator", &[("client-local", ()), ("balanced", ())])?;
+    let locators = ["client-local", "balanced", "random", "least-leaders"];
+    arguments.choice("x-queue-leader-locator", &locators.map(|locator| (locator, ())))?;
     arguments.choice(DEAD_LETTER_STRATEGY, &[("at-most-once", ()), ("at-least-once", ())])?;
     arguments.integer("x-queue-version", 1..=2)?;
     arguments.integer("x-quorum-initial-group-size", 1..=i64::MAX)?;
+    arguments.integer("x-max-in-memory-length", 0..=i64::MAX)?;
+    arguments.integer("x-max-in-memory-bytes", 0..=i64::MAX)?;
     Ok(())
+}
+
+/// The value by which two declarations are compared. No queue type means the classic one.
+pub(crate) fn compared(table: &Table, name: &str) -> Option<Value> {
+    let value = table.get(name);
+    let is_unset = || value.is_none_or(|value| value.as_str() == Some(NO_TYPE));
+    if name == QUEUE_TYPE && is_unset() { Some("classic".into()) } else { value.cloned() }
 }
 
 /// The first argument that makes a second declaration differ from the first.
 pub(crate) fn first_difference(current: &Table, received: &Table) -> Option<&'static str> {
-    fn value<'a>(table: &'a Table, name: &str) -> Option<&'a Value> {
-        table.get(name).filter(|value| name != QUEUE_TYPE || value.as_str() != Some("classic"))
-    }
     if current == received {
         return None;
     }
-    let mut compared = KNOWN.iter().map(|(name, _)| *name).filter(|name| *name != CONSUMER_TIMEOUT);
-    compared.find(|name| match (value(current, name), value(received, name)) {
-        (Some(current), Some(received)) => !current.is_equivalent(received),
+    let mut names = KNOWN.iter().map(|(name, _)| *name).filter(|name| *name != CONSUMER_TIMEOUT);
+    names.find(|name| match (compared(current, name), compared(received, name)) {
+        (Some(current), Some(received)) => !current.is_equivalent(&received),
         (current, received) => current.or(received).is_some(),
     })
+}
+
+/// Whether the arguments ask for a quorum queue.
+pub(super) fn is_quorum(table: &Table) -> Result<bool, InvalidArgument> {
+    match compared(table, QUEUE_TYPE).as_ref().and_then(Value::as_str) {
+        Some("classic") => Ok(false),
+        Some("quorum") => Ok(true),
+        _ => Err(InvalidArgument::new(QUEUE_TYPE, "expected classic or quorum")),
+    }
 }
 
 /// Each name in `table` that is not known, with the nearest one that is.

@@ -7,7 +7,7 @@ mod reader;
 use std::time::Duration;
 
 use backoff::{Backoff, Covers};
-pub(crate) use known::{first_difference, unknown};
+pub(crate) use known::{compared, first_difference, unknown};
 pub use reader::InvalidArgument;
 pub(crate) use reader::{Arguments, MAX_MILLIS};
 
@@ -76,8 +76,7 @@ type Result<T> = std::result::Result<T, InvalidArgument>;
 impl Options {
     /// Reads the arguments that a client `declared`, over those that the broker's rules supply.
     pub(crate) fn parse(declared: &Table, mut supplied: Table) -> Result<Self> {
-        let types = [("classic", false), ("quorum", true)];
-        let quorum = Arguments(declared).choice(QUEUE_TYPE, &types)?.unwrap_or(false);
+        let quorum = known::is_quorum(declared)?;
         known::check_declared(declared, quorum)?;
         // A rule's routing key is meant for the rule's exchange.
         if declared.get(DEAD_LETTER_EXCHANGE).is_some() {

@@ -20,12 +20,13 @@ use super::{
 };
 use crate::{Message, Name, Table, protocol::ExchangeDeclaration, store::ItemId};
 
-const STANDARD: [(&str, &str); 6] = [
+const STANDARD: [(&str, &str); 7] = [
     ("amq.direct", "direct"),
     ("amq.fanout", "fanout"),
     ("amq.topic", "topic"),
     ("amq.headers", "headers"),
     ("amq.match", "headers"),
+    ("amq.rabbitmq.log", "topic"),
     ("amq.rabbitmq.trace", "topic"),
 ];
 
@@ -49,7 +50,7 @@ impl Router {
                 name: Name::from_static(name),
                 kind: Name::from_static(kind),
                 durable: true,
-                internal: name == "amq.rabbitmq.trace",
+                internal: name.starts_with("amq.rabbitmq."),
                 ..ExchangeDeclaration::default()
             };
             router.insert(Exchange::new(declaration).expect("the standard types are known"));
