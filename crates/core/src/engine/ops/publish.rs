@@ -70,24 +70,31 @@ impl Engine {
         channel: ChannelId,
         name: &[u8],
     ) -> Result<Option<ExchangeId>> {
-        let text = || String::from_utf8_lossy(name);
-        if self.peers.channels[channel].permitted_exchange.as_deref() != Some(name) {
-            self.permit(channel, Access::Write, Resource::Exchange(&text()))?;
-            self.peers.channels[channel].permitted_exchange = Some(name.into());
+        let found = if name.is_empty() { Some(None) } else { self.router.find(name).map(Some) };
+        match found {
+            Some(exchange) if self.peers.channels[channel].open_exchange == found => Ok(exchange),
+            _ => self.open_exchange(channel, &String::from_utf8_lossy(name), found),
         }
-        if name.is_empty() {
-            return Ok(None);
-        }
-        let id =
-            self.router.find(name).ok_or_else(|| self.not_found(Resource::Exchange(&text())))?;
-        if self.router.exchange(id).declaration.internal {
-            let exchange = self.describe(Resource::Exchange(&text()));
+    }
+
+    /// Checks that the channel may publish to an exchange, and remembers that it may.
+    fn open_exchange(
+        &mut self,
+        channel: ChannelId,
+        name: &str,
+        found: Option<Option<ExchangeId>>,
+    ) -> Result<Option<ExchangeId>> {
+        self.permit(channel, Access::Write, Resource::Exchange(name))?;
+        let exchange = found.ok_or_else(|| self.not_found(Resource::Exchange(name)))?;
+        if exchange.is_some_and(|id| self.router.exchange(id).declaration.internal) {
+            let exchange = self.describe(Resource::Exchange(name));
             return Err(Fault::new(
                 ReplyCode::ACCESS_REFUSED,
                 format!("cannot publish to internal {exchange}"),
             ));
         }
-        Ok(Some(id))
+        self.peers.channels[channel].open_exchange = found;
+        Ok(exchange)
     }
 
     /// Returns the message as it is to be routed.

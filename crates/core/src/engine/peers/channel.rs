@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Message, Name, Time,
     engine::{
-        ids::{ChannelId, ConnectionId, ConsumerRef, OrderedMap},
+        ids::{ChannelId, ConnectionId, ConsumerRef, ExchangeId, OrderedMap},
         router::Routes,
         services::timers::{Armed, Timer, Timers},
     },
@@ -42,8 +42,8 @@ pub(crate) struct Channel {
     pub(crate) reply_consumer: Option<Box<ReplyConsumer>>,
     /// What an empty queue name stands for.
     pub(crate) last_queue: Name,
-    /// The last exchange that the user was found free to publish to.
-    pub(crate) permitted_exchange: Option<Box<[u8]>>,
+    /// The last exchange that it was found free to publish to; `Some(None)` is the default one.
+    pub(crate) open_exchange: Option<Option<ExchangeId>>,
     /// A get that waits for its payload, and the requests behind it.
     pub(crate) postponed: Vec<Request>,
 }
@@ -90,7 +90,7 @@ impl Channel {
             mode: Mode::default(),
             reply_consumer: None,
             last_queue: Name::default(),
-            permitted_exchange: None,
+            open_exchange: None,
             postponed: Vec::new(),
         }
     }
