@@ -32,7 +32,7 @@ pub(super) struct Visitor<'a> {
     account: Arc<dyn Account>,
 }
 
-fn header<'a>(request: &'a Parts, name: impl AsRef<str>) -> Option<&'a str> {
+fn header(request: &Parts, name: impl AsRef<str>) -> Option<&str> {
     request.headers.get(name.as_ref()).map(|value| value.to_str().unwrap_or_default())
 }
 

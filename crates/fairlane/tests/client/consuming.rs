@@ -83,7 +83,7 @@ async fn deleting_the_queue_ends_its_consumer_with_the_reason(place: Place) -> T
         matches!(consumer.try_next().await, Err(Error::Cancelled(name)) if name == jobs.name())
     );
     assert!(consumer.next().await.is_none());
-    let refusal = jobs.consumer().start().await.unwrap_err();
+    let refusal = jobs.consumer().start().await.expect_err("it is refused");
     assert_eq!(refusal.code(), Some(ReplyCode::NOT_FOUND));
     Ok(())
 }
@@ -175,7 +175,7 @@ async fn a_higher_priority_is_served_first(place: Place) -> Test {
 async fn an_exclusive_consumer_keeps_others_out(place: Place) -> Test {
     let (_, jobs) = place.queue().await?;
     let mut first = jobs.consumer().exclusive().start().await?;
-    let refusal = jobs.consumer().start().await.unwrap_err();
+    let refusal = jobs.consumer().start().await.expect_err("it is refused");
     assert_eq!(refusal.code(), Some(ReplyCode::ACCESS_REFUSED));
     jobs.publish("job").await?;
     assert_eq!(text(&*next(&mut first).await?), "job");

@@ -86,7 +86,7 @@ async fn a_channel_error_ends_pending_confirms_and_nothing_else(place: Place) ->
     let culprit = gone.publish("", "lost").pipelined().await?;
     let bystander = jobs.publish("lost too").pipelined().await?;
     place.tap.deafen(false);
-    for error in [culprit.await.unwrap_err(), bystander.await.unwrap_err()] {
+    for error in [culprit.await.expect_err("it fails"), bystander.await.expect_err("it fails")] {
         assert!(matches!(error, Error::OutcomeUnknown(_)), "{error}");
         assert_eq!(error.code(), Some(ReplyCode::NOT_FOUND));
     }
@@ -112,7 +112,8 @@ async fn a_message_that_cannot_be_sent_fails_alone(place: Place) -> Test {
     let long_name = jobs.publish("").header(&"h".repeat(256), 1).await;
     assert!(matches!(long_name, Err(Error::Encoding(_))));
     if place.has_frames {
-        let error = jobs.publish("").header("h", "v".repeat(200_000)).await.unwrap_err();
+        let error =
+            jobs.publish("").header("h", "v".repeat(200_000)).await.expect_err("it is too large");
         assert!(error.to_string().contains("headers and properties is 200"), "{error}");
     }
     before.await?;

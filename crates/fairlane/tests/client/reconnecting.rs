@@ -100,13 +100,15 @@ async fn a_client_fails_over_to_its_next_endpoint(place: Place) -> Test {
 
 async fn a_first_connect_fails_at_once(place: Place) -> Test {
     let wrong = place.endpoint(&place.tap).credentials(Credentials::new("nobody", "hunter2"));
-    let refused =
-        place.connect([wrong.clone(), wrong.clone()], Place::options()).await.unwrap_err();
+    let refused = place
+        .connect([wrong.clone(), wrong.clone()], Place::options())
+        .await
+        .expect_err("it is refused");
     assert_eq!((refused.code(), place.tap.attempts()), (Some(ReplyCode::ACCESS_REFUSED), 1));
     assert!(!format!("{wrong:?} {refused:?}").contains("hunter2"));
 
     let nowhere = place.endpoint(&place.tap).virtual_host("nowhere");
-    let refused = place.connect([nowhere], Place::options()).await.unwrap_err();
+    let refused = place.connect([nowhere], Place::options()).await.expect_err("it is refused");
     assert_eq!(refused.code(), Some(ReplyCode::NOT_ALLOWED));
 
     place.tap.refuse(true);

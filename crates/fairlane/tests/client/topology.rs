@@ -16,8 +16,8 @@ async fn a_refused_declare_fails_alone(place: Place) -> Test {
         client.queue(place.name("missing")).existing(),
         client.queue(place.name("fine")).declare(),
     );
-    assert_eq!(different.unwrap_err().code(), Some(ReplyCode::PRECONDITION_FAILED));
-    assert_eq!(missing.unwrap_err().code(), Some(ReplyCode::NOT_FOUND));
+    assert_eq!(different.expect_err("it differs").code(), Some(ReplyCode::PRECONDITION_FAILED));
+    assert_eq!(missing.expect_err("it is missing").code(), Some(ReplyCode::NOT_FOUND));
     Ok(fine?.publish("job").await?)
 }
 
@@ -67,7 +67,7 @@ async fn purge_and_delete_count_what_they_discard(place: Place) -> Test {
     assert!(jobs.get().await?.is_none());
     jobs.publish("3").await?;
     assert_eq!(
-        jobs.delete_if_empty().await.unwrap_err().code(),
+        jobs.delete_if_empty().await.expect_err("it is not empty").code(),
         Some(ReplyCode::PRECONDITION_FAILED)
     );
     assert_eq!(jobs.delete_if_unused().await?, 1);
