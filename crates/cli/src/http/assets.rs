@@ -3,6 +3,7 @@
 use super::reply::{self, Response};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
+const STYLE: &str = "text/css; charset=utf-8";
 
 macro_rules! files {
     ($($name:literal: $content_type:expr,)*) => {
@@ -12,7 +13,8 @@ macro_rules! files {
 
 const FILES: &[(&str, &str, &str)] = files! {
     "index.html": "text/html; charset=utf-8",
-    "style.css": "text/css; charset=utf-8",
+    "base.css": STYLE,
+    "page.css": STYLE,
     "icon.svg": "image/svg+xml",
     "actions.js": SCRIPT,
     "api.js": SCRIPT,
@@ -21,8 +23,12 @@ const FILES: &[(&str, &str, &str)] = files! {
     "detail.js": SCRIPT,
     "dom.js": SCRIPT,
     "format.js": SCRIPT,
+    "history.js": SCRIPT,
     "list.js": SCRIPT,
     "messages.js": SCRIPT,
+    "pager.js": SCRIPT,
+    "route.js": SCRIPT,
+    "summary.js": SCRIPT,
     "workers.js": SCRIPT,
 };
 
