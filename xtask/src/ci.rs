@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use xtask::process::run;
+use xtask::python;
 use xtask::workspace::cargo;
 
-use crate::python;
 use crate::report::Report;
 
 const CARGO_CHECKS: &[&str] = &[

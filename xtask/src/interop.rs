@@ -4,10 +4,10 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use xtask::process::run;
+use xtask::python;
 use xtask::servers::Server;
 use xtask::workspace::{Profile, build_fairlane, cargo, root};
 
-use crate::python;
 use crate::report::Report;
 
 /// Where Debian's `librabbitmq-client-java` puts the client. `CLASSPATH` overrides it.

@@ -13,5 +13,6 @@
 #![forbid(unsafe_code)]
 
 pub mod process;
+pub mod python;
 pub mod servers;
 pub mod workspace;

@@ -6,7 +6,6 @@ mod ci;
 mod fuzz;
 mod interop;
 mod loom;
-mod python;
 mod report;
 
 use std::env;

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
-use xtask::process::run;
-use xtask::workspace::{root, target};
+
+use crate::process::run;
+use crate::workspace::{root, target};
 
 /// The command `python -m`, from a virtual environment that is first brought up to date.
-pub(crate) fn module() -> Result<Command> {
+pub fn module() -> Result<Command> {
     if !interpreter().exists() {
         run(Command::new("python3").args(["-m", "venv"]).arg(environment()))?;
     }

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod benchmark;
+mod dispatch;
 mod generator;
 mod ledger;
 mod reading;
@@ -48,7 +49,7 @@ struct Options {
     /// The `fairlane` binary to measure [default: a release build of this workspace]
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
-    /// Put the figures of each group that runs in full into docs/performance.md
+    /// Put the figures of each group that runs in full into the docs
     #[arg(long, conflicts_with = "fairlane_only")]
     write: bool,
 }
@@ -69,16 +70,21 @@ fn main() -> Result<()> {
     let (options, groups) = (Options::parse(), suite::groups());
     if options.list {
         groups.iter().for_each(|group| println!("{}", report::listing(group)));
+        println!("{}", dispatch::NAME);
         return Ok(());
     }
     for name in &options.names {
         let has_it = |g: &Group| g.name == name || g.benchmarks.iter().any(|b| b.name == name);
-        ensure!(groups.iter().any(has_it), "no benchmark is called {name:?}; see --list");
+        let is_known = name == dispatch::NAME || groups.iter().any(has_it);
+        ensure!(is_known, "no benchmark is called {name:?}; see --list");
     }
     let mut rig = Rig::new(options.duration, options.binary.clone());
     let mut failed = Vec::new();
     for group in groups {
         failed.extend(run_group(group, &options, &mut rig)?);
+    }
+    if options.selects(dispatch::NAME, dispatch::NAME) {
+        dispatch::run(options.write)?;
     }
     ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
     Ok(())

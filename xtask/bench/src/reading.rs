@@ -112,7 +112,7 @@ impl Readings {
 }
 
 /// The value that this share of `values` lies below, interpolated between neighbours.
-fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
+pub(crate) fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
     values.sort_unstable_by(f64::total_cmp);
     let rank = values.len().checked_sub(1)? as f64 * share;
     let (below, above) = (values[rank.floor() as usize], values[rank.ceil() as usize]);

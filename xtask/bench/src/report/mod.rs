@@ -4,11 +4,13 @@ mod chart;
 mod table;
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use xtask::workspace;
 
-pub(crate) use table::table;
+pub(crate) use chart::{WIDTH, svg};
+pub(crate) use table::{markdown, table};
 
 use crate::benchmark::{Group, Outcome};
 use crate::system;
@@ -36,8 +38,11 @@ pub(crate) fn publish(
         fs::write(docs.join("performance.svg"), chart::chart(outcomes))?;
         figures.insert_str(0, "![Fairlane's rate over RabbitMQ's, by load](performance.svg)\n\n");
     }
-    let page = docs.join("performance.md");
-    Ok(fs::write(&page, splice(&fs::read_to_string(&page)?, group, &figures)?)?)
+    replace_figures(&docs.join("performance.md"), group, &figures)
+}
+
+pub(crate) fn replace_figures(page: &Path, group: &str, figures: &str) -> Result<()> {
+    Ok(fs::write(page, splice(&fs::read_to_string(page)?, group, figures)?)?)
 }
 
 /// Replaces what stands between a group's markers.

@@ -7,7 +7,7 @@ const COLUMNS: usize = 10;
 /// The columns before this one are text, and the rest are aligned to the right.
 const FIRST_NUMBER: usize = 2;
 
-/// One line for each row. Columns that nothing fills are left out.
+/// One line for each row.
 pub(crate) fn table([subject, baseline]: [&str; 2], outcomes: &[Outcome]) -> String {
     let headings: [&str; COLUMNS] = [
         "name",
@@ -25,10 +25,17 @@ pub(crate) fn table([subject, baseline]: [&str; 2], outcomes: &[Outcome]) -> Str
     for outcome in outcomes {
         lines.extend(outcome.rows.iter().enumerate().map(|(i, row)| cells(outcome, row, i == 0)));
     }
+    markdown(&lines, FIRST_NUMBER)
+}
+
+/// Lays out headings and the lines under them, leaving out columns that nothing fills.
+pub(crate) fn markdown(lines: &[impl AsRef<[String]>], first_number: usize) -> String {
+    let lines = Vec::from_iter(lines.iter().map(AsRef::as_ref));
     let mut text = vec![String::from("|"); lines.len() + 1];
-    for column in (0..COLUMNS).filter(|&c| lines[1..].iter().any(|line| !line[c].is_empty())) {
+    let is_filled = |&column: &usize| lines[1..].iter().any(|line| !line[column].is_empty());
+    for column in (0..lines[0].len()).filter(is_filled) {
         let width = lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-        let is_number = column >= FIRST_NUMBER;
+        let is_number = column >= first_number;
         let pad = |cell: &str| match is_number {
             true => format!(" {cell:>width$} |"),
             false => format!(" {cell:<width$} |"),

@@ -25,6 +25,10 @@ pub(super) struct Crew {
     bench: VecDeque<ConsumerId>,
     /// Those that may have jobs to give back.
     buffering: VecDeque<ConsumerId>,
+    /// The one that may be sent more while nobody has acked.
+    scout: Option<ConsumerId>,
+    /// The batch that one of them was last seen to wait for.
+    batch: u32,
 }
 
 impl Crew {
@@ -44,6 +48,9 @@ impl Crew {
             Change::Paused | Change::Resumed => member.paused = change == Change::Paused,
             _ => {}
         }
+        if member.awaited_batch > 1 {
+            self.batch = member.awaited_batch;
+        }
         if member.is_buffering() && !std::mem::replace(&mut member.listed_as_buffering, true) {
             self.buffering.push_back(id);
         }
@@ -62,6 +69,7 @@ impl Crew {
     fn remove(&mut self, id: ConsumerId) {
         let Some(member) = self.members.remove(id) else { return };
         self.size -= 1;
+        self.scout.take_if(|scout| *scout == id);
         self.total =
             if self.size == 0 { Work::default() } else { self.total.plus(member.counted, -1.0) };
         member.alarm.map(|at| self.alarms.remove(&(at, id)));
@@ -88,7 +96,11 @@ impl Crew {
         };
         let (now, backlog) = (cx.now(), cx.backlog());
         let mut wait = seconds(member.patience());
-        if member.has_room(now, backlog, self.size - 1) {
+        if member.is_short_of_batch(self.batch, now) {
+            return true;
+        }
+        let is_scout = self.total.workers < 0.5 && *self.scout.get_or_insert(id) == id;
+        if member.has_room(now, backlog, self.size - 1, is_scout) {
             let others = self.total.plus(member.counted, -1.0);
             let Some(others_take) = member.outpaced_by(others, backlog, now) else { return true };
             wait = wait.min(others_take.saturating_mul(2));

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::{pace::Pace, window::Window};
+use super::{
+    pace::Pace,
+    window::{Window, job_time},
+};
 use crate::{Time, policy::context::ConsumerState};
 
 /// How long a consumer may be silent before it is thought to be waiting for more, as one that acks
@@ -13,6 +16,10 @@ const MIN_PATIENCE: f64 = 0.05;
 const PATIENCE_FACTOR: f64 = 4.0;
 /// The most that silence alone doubles a window to.
 const MAX_STRETCH: f64 = 1024.0;
+/// The largest batch that a scout looks for in a small backlog.
+const MAX_SCOUTED_BATCH: f64 = 128.0;
+/// The job time that is assumed, until its first ack, of a worker that can give jobs back.
+const ASSUMED_JOB_TIME: f64 = 500e-6;
 /// A job beyond a consumer's need is a bet on its speed, and is placed only at these odds.
 const SPARE_JOB_MARGIN: f64 = 2.0;
 
@@ -48,6 +55,8 @@ pub(super) struct Member {
     heard_from: Time,
     /// It has been sent more than its window, because it was silent.
     stretched_at: Option<Time>,
+    /// How many it acked at once to end such a silence, for as long as it goes on batching.
+    pub(super) awaited_batch: u32,
     pub(super) paused: bool,
     /// Its part of the queue's total.
     pub(super) counted: Work,
@@ -85,8 +94,25 @@ impl Member {
         let starved = self.stretched_at.is_some();
         self.stretched_at.take_if(|_| self.state.unacked == 0);
         self.window.acked(sent_at, now, &self.state, starved);
-        self.pace.record(now.since(self.heard_from).as_secs_f64(), self.window.unloaded_latency());
+        let batch = self.window.batch();
+        self.awaited_batch = if starved { batch } else { self.awaited_batch.min(batch) };
+        // Time spent waiting for the wire says nothing of its speed.
+        let longest = job_time(now.since(sent_at).as_secs_f64(), &self.state);
+        let gap = now.since(self.heard_from).as_secs_f64().min(longest);
+        self.pace.record(gap, self.window.unloaded_latency());
         self.heard_from = now;
+    }
+
+    fn is_unheard(&self) -> bool {
+        self.pace.rate().is_none()
+    }
+
+    /// Whether it holds too few to ack: fewer than it has waited for before or, if it has never
+    /// acked, than `others` have.
+    pub(super) fn is_short_of_batch(&self, others: u32, now: Time) -> bool {
+        let is_waiting = self.is_unheard() && self.silence(now) >= self.patience();
+        let batch = if is_waiting { others } else { self.awaited_batch };
+        batch > 1 && self.state.unacked < batch && self.state.concurrency.is_none()
     }
 
     fn held(&self) -> f64 {
@@ -99,6 +125,10 @@ impl Member {
     }
 
     fn window(&self) -> f64 {
+        if self.is_unheard() && self.state.gives_back && self.state.concurrency.is_some() {
+            let on_the_wire = (self.state.round_trip.as_secs_f64() / ASSUMED_JOB_TIME).floor();
+            return self.slots() * (1.0 + on_the_wire);
+        }
         self.window.size().max(self.slots())
     }
 
@@ -116,8 +146,15 @@ impl Member {
         self.held() < self.slots()
     }
 
-    /// Whether it may hold one more. `rivals` is how many others share the `backlog`.
-    pub(super) fn has_room(&self, now: Time, backlog: usize, rivals: usize) -> bool {
+    /// Whether it may hold one more. `rivals` is how many others share the `backlog`. A scout is
+    /// trusted with a whole share of it, in case they all wait for a batch.
+    pub(super) fn has_room(
+        &self,
+        now: Time,
+        backlog: usize,
+        rivals: usize,
+        is_scout: bool,
+    ) -> bool {
         let (held, window) = (self.held(), self.window());
         // One that has said its concurrency is working, and not waiting for a batch to fill.
         if held < window || self.state.concurrency.is_some() {
@@ -126,16 +163,19 @@ impl Member {
         // Silence may just be a long job, so the window doubles only up to a small share of the
         // backlog, and from there creeps by one a second.
         let silence = self.silence(now);
-        let share = if rivals == 0 { f64::INFINITY } else { backlog as f64 / (3 * rivals) as f64 };
+        let share = if rivals == 0 { f64::INFINITY } else { backlog as f64 / rivals as f64 };
+        let scouted = if is_scout { share.min(MAX_SCOUTED_BATCH) } else { 0.0 };
         held < window * (silence / self.patience()).floor().exp2()
-            && held < share.min(MAX_STRETCH) + silence
+            && held < (share / 3.0).clamp(scouted, MAX_STRETCH) + silence
     }
 
     /// Its rate, or less if it has been silent for longer than that rate would explain.
     pub(super) fn rate(&self, now: Time) -> Option<f64> {
         let silence = self.silence(now);
         let ceiling = (silence > 0.0).then(|| self.window.need().max(self.slots()) / silence);
-        match self.pace.rate() {
+        let prefetch =
+            if self.state.prefetch == 0 { f64::INFINITY } else { self.state.prefetch.into() };
+        match self.pace.rate().map(|rate| rate.min(prefetch / self.window.unloaded_latency())) {
             Some(rate) => Some(ceiling.map_or(rate, |ceiling| ceiling.min(rate))),
             None => ceiling.filter(|_| silence >= self.patience()),
         }
@@ -144,7 +184,7 @@ impl Member {
     pub(super) fn work(&self, now: Time) -> Work {
         let idle = f64::from(u8::from(self.is_idle() && !self.paused));
         let is_out = self.paused && self.state.unacked == 0;
-        let Some(rate) = self.rate(now).filter(|_| !is_out && self.pace.rate().is_some()) else {
+        let Some(rate) = self.rate(now).filter(|_| !is_out && !self.is_unheard()) else {
             return Work { idle, ..Work::default() };
         };
         let jobs = self.held().max(rate * self.window.unloaded_latency() - 1.0);
@@ -160,14 +200,19 @@ impl Member {
         // slack the best consumer always passes, and with a little more its near equals do.
         let slack = if self.state.unacked == 0 { 1.5 } else { 1.0 };
         let theirs = (backlog as f64 + others.jobs + slack * others.workers) / others.rate;
-        let may_be_batching = self.pace.rate().is_some() && self.silence(now) >= self.patience();
+        let may_be_batching = self.awaited_batch > 1 && self.silence(now) >= self.patience();
         let is_spare = self.held() + 0.5 > self.window.need().max(self.slots()) && !may_be_batching;
         (own * if is_spare { SPARE_JOB_MARGIN } else { 1.0 } > theirs).then(|| seconds(theirs))
     }
 
     /// How many of its deliveries lie unstarted for longer than moving them would take.
     pub(super) fn surplus(&self, now: Time) -> f64 {
-        let on_the_wire = self.rate(now).unwrap_or(0.0) * 2.0 * self.state.round_trip.as_secs_f64();
+        let round_trip = self.state.round_trip.as_secs_f64();
+        // No ack can have come sooner, however quick it is.
+        if self.is_unheard() && self.silence(now) < 2.0 * round_trip {
+            return 0.0;
+        }
+        let on_the_wire = self.rate(now).unwrap_or(0.0) * 2.0 * round_trip;
         (self.held() - self.slots() - on_the_wire).round()
     }
 

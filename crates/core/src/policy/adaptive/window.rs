@@ -20,8 +20,13 @@ const FLAT_ROUNDS: u32 = 2;
 const PERIOD_ROUNDS: u32 = 32;
 /// The acks that such a measurement takes. With fewer, varied job times would pass for concurrency.
 const RENEWAL_ACKS: u32 = 24;
-/// The first ack less the handshake is a rough job time, and is not believed below this.
-const MIN_FIRST_JOB_TIME: f64 = 100e-6;
+/// A latency less the handshake's round trip is a rough job time, and is not believed below this.
+const MIN_JOB_TIME: f64 = 100e-6;
+
+/// The longest that a job with this latency can have run.
+pub(super) fn job_time(latency: f64, client: &ConsumerState) -> f64 {
+    (latency - client.round_trip.as_secs_f64()).max(MIN_JOB_TIME)
+}
 
 #[derive(Clone, Copy, Debug)]
 struct Sent {
@@ -99,6 +104,11 @@ impl Window {
         self.unloaded.known.unwrap_or_default()
     }
 
+    /// How many deliveries it has been seen to ack at once.
+    pub(super) fn batch(&self) -> u32 {
+        self.batch
+    }
+
     /// How many deliveries the consumer can use at once, those on the wire included.
     pub(super) fn need(&self) -> f64 {
         let needs = [self.this_period, self.last_period]
@@ -158,8 +168,8 @@ impl Window {
             evidence.rate = 1.0 / latency;
         } else if self.acks == 1 {
             // The rate that it would reach if it never waited for the wire.
-            let job_time = (latency - client.round_trip.as_secs_f64()).max(MIN_FIRST_JOB_TIME);
-            evidence.rate = rate.max(f64::from(client.concurrency.unwrap_or(1)) / job_time);
+            let slots = f64::from(client.concurrency.unwrap_or(1));
+            evidence.rate = rate.max(slots / job_time(latency, client));
         }
 
         self.burst = (now, if self.burst.0 == now { self.burst.1 + 1 } else { 1 });
