@@ -6,6 +6,10 @@ fn main() -> io::Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let mut pages = vec![root.join("README.md")];
     println!("cargo::rerun-if-changed={}", root.join("docs").display());
+    // A packaged copy has no manual, and is only built.
+    if !root.join("docs").exists() {
+        return Ok(());
+    }
     for entry in fs::read_dir(root.join("docs"))? {
         pages.push(entry?.path());
     }

@@ -5,6 +5,7 @@ use xtask::process::run;
 use xtask::python;
 use xtask::workspace::cargo;
 
+use crate::features;
 use crate::report::Report;
 
 const CARGO_CHECKS: &[&str] = &[
@@ -28,6 +29,9 @@ pub(crate) fn check_all() -> Result<()> {
         let mut command = cargo();
         command.args(line.split(' ')).env("RUSTDOCFLAGS", "--deny warnings");
         report.check(&format!("cargo {line}"), || run(&mut command));
+    }
+    for (set, absent) in features::SETS {
+        report.check(&format!("fairlane with only [{set}]"), || features::check(set, absent));
     }
     for line in PYTHON_CHECKS {
         report.check(line, || run(python::module()?.args(line.split(' '))));

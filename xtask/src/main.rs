@@ -3,9 +3,11 @@
 #![forbid(unsafe_code)]
 
 mod ci;
+mod features;
 mod fuzz;
 mod interop;
 mod loom;
+mod package;
 mod report;
 
 use std::env;
@@ -17,9 +19,10 @@ use xtask::workspace::cargo;
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
-  ci                  formatting, lints, tests, docs and dependency rules
+  ci                  formatting, lints, tests, docs, feature sets and dependency rules
   interop [SUITE...]  other clients against Fairlane and RabbitMQ; all suites unless some are named
   crash [--rounds N]  kill a broker under load, and check that no confirmed message is lost
+  package             make the packages, then install and use them outside the checkout
   loom                check hand-written waking code in every interleaving, up to a bound
   fuzz TARGET [ARG]   fuzz a target of fuzz/ for ten minutes; further arguments go to libFuzzer
   bench [ARG...]      measure Fairlane beside RabbitMQ
@@ -30,13 +33,14 @@ fn main() -> Result<()> {
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
     match arguments[..] {
         ["ci"] => ci::check_all(),
+        ["package"] => package::check(),
         ["loom"] => loom::check(),
         ["interop", ref suites @ ..] => interop::check(suites),
         ["fuzz", target, ref flags @ ..] => fuzz::fuzz(target, flags),
         ["crash", ref rest @ ..] => interop::drill("crash", rest),
         ["bench", ref rest @ ..] => run_tool("fairlane-bench --release --features=amqprs", rest),
         ["sim", ref rest @ ..] => run_tool("fairlane-sim --profile=sim", rest),
-        [] | ["--help" | "-h"] => {
+        [] | ["help" | "--help" | "-h"] => {
             println!("{USAGE}\n\nSuites: {}", interop::suite_names());
             Ok(())
         }

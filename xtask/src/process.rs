@@ -18,6 +18,14 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Like [`run`], and returns what the command printed.
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = command.stderr(Stdio::inherit()).output();
+    let output = output.with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed ({})", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
+
 /// Sends the signal of this name, such as `TERM`, to one process.
 pub(crate) fn signal(pid: u32, name: &str) -> Result<()> {
     run(Command::new("sh").args(["-c", &format!("kill -s {name} {pid}")]))
