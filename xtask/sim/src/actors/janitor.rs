@@ -1,6 +1,6 @@
 //! Declares, fills, purges and deletes a queue of its own, and checks that each answered step lasts.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use fairlane_client::{Client, Options, Result};
 use fairlane_core::protocol::ReplyCode;
@@ -28,6 +28,7 @@ pub(super) async fn run(world: Arc<World>, mut rng: Rng) {
         if world.tolerate(deleted.await).is_some() {
             return;
         }
+        world.clock.sleep(Duration::from_millis(50)).await;
     }
 }
 

@@ -62,7 +62,7 @@ struct Copy {
     finished: bool,
     acked: bool,
     rejected: bool,
-    /// Whether its dead letter has been seen.
+    /// Whether it is known to have become a dead letter.
     died: bool,
     /// A worker has published it to this queue itself, which it may do more than once.
     republished: bool,

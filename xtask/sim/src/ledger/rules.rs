@@ -26,26 +26,30 @@ fn require(holds: bool, rule: &'static str, how: impl FnOnce() -> String) -> Che
 impl Ledger {
     pub(super) fn judge_delivery(&mut self, channel: ChannelId, id: CopyId, it: Delivery<'_>) {
         let (now, spec) = (self.now(), self.scenario.queues[id.1].clone());
+        let sent = self.channel(channel).map_or(now, |channel| channel.earliest_dispatch(now));
         let attempts = it.message.header(DELIVERY_COUNT).and_then(|count| count.as_i64());
         let hold = Hold {
             copy: id,
             consumer: it.consumer,
-            deadline: spec.timeout.map_or(Duration::MAX, |timeout| now + timeout),
+            deadline: spec.timeout.map_or(Duration::MAX, |timeout| sent + timeout),
             attempts: spec.delivery_limit.map(|_| attempts.unwrap_or(0)),
         };
         self.doubt_if_overdue(id);
         let checked = match spec.role {
+            // It was taken back before it was seen, so what followed has been seen first.
+            _ if hold.deadline <= now => Ok(()),
             _ if self.copy(id).republished => Ok(()),
             Role::DeadLetters(home) => {
                 self.doubt_if_overdue((id.0, home));
                 self.check_alone(id, it.redelivered).and(self.check_death(id.0, home, it.message))
             }
             Role::Work | Role::Results => (self.check_alone(id, it.redelivered))
-                .and(self.check_time(id, it.redelivered))
+                .and(self.check_time(id, sent))
                 .and(self.check_attempts(&hold))
                 .and(self.check_key_concurrency(id))
-                .and(self.check_order(id, it.redelivered)),
+                .and(self.check_order(id, sent, it.redelivered)),
         };
+        let checked = checked.and(self.check_single_active(channel, &hold));
         if let Err((rule, how)) = checked.and(self.check_prefetch(channel, &hold)) {
             self.broken(rule, id, &how);
         }
@@ -144,16 +148,14 @@ impl Ledger {
         Some(enqueued? + job.delay.unwrap_or_default() + ttl)
     }
 
-    fn check_time(&mut self, id @ (job, queue): CopyId, redelivered: bool) -> Checked {
+    fn check_time(&mut self, id @ (job, queue): CopyId, sent: Duration) -> Checked {
         let (now, account) = (self.now(), &self.accounts[job]);
         let arrival = account.arrival.filter(|_| account.job.queues.contains(&queue));
         let arrival = arrival.ok_or(("routing", "was never published to it".to_owned()))?;
         let due = arrival.at + account.job.delay.unwrap_or_default();
         require(due <= now + ROUNDING, "delay", || format!("came {:?} early", due - now))?;
         let expiry = self.expiry(id, account.confirmed_at).unwrap_or(now);
-        require(now <= expiry + ROUNDING, "ttl", || {
-            format!("came {:?} after it expired (redelivered: {redelivered})", now - expiry)
-        })?;
+        require(sent <= expiry + ROUNDING, "ttl", || format!("came {:?} late", sent - expiry))?;
         let retry = self.copy(id).certain.not_before;
         require(retry <= now + ROUNDING, "backoff", || format!("came back {:?} early", retry - now))
     }
@@ -163,11 +165,18 @@ impl Ledger {
         let certain = self.copy(hold.copy).certain;
         let failures = certain.failures;
         require(failures <= limit, "delivery limit", || format!("came after {failures} failures"))?;
-        let expected = certain.attempts.filter(|(_, lost)| *lost == self.workers_lost);
+        let is_exact = !self.may_have_timed_out_unseen(hold.copy.1);
+        let expected = certain.attempts.filter(|(_, lost)| is_exact && *lost == self.workers_lost);
         let (expected, counted) = (expected.map(|(count, _)| count), hold.attempts);
         require(expected.is_none() || expected == counted, "attempts", || {
             format!("counts {counted:?} failed attempts, and has had {expected:?}")
         })
+    }
+
+    fn may_have_timed_out_unseen(&self, queue: QueueId) -> bool {
+        let Some(timeout) = self.scenario.queues[queue].timeout else { return false };
+        let channels = self.connections.values().flat_map(|it| it.channels.values());
+        channels.filter_map(|it| it.held_up_since()).any(|since| since + timeout <= self.now())
     }
 
     fn check_prefetch(&mut self, id: ChannelId, new: &Hold) -> Checked {
@@ -190,6 +199,18 @@ impl Ledger {
         })
     }
 
+    fn check_single_active(&mut self, id: ChannelId, hold: &Hold) -> Checked {
+        let (queue, channel) = (hold.copy.1, self.channel(id));
+        let subscription = channel.zip(hold.consumer.as_ref());
+        let subscription = subscription.and_then(|(it, tag)| it.subscriptions.get_mut(tag));
+        subscription.into_iter().for_each(|it| it.served_by = Some(queue));
+        let channels = self.connections.values().flat_map(|it| it.channels.values());
+        let served = channels.flat_map(|it| it.subscriptions.values());
+        let active = served.filter(|it| it.served_by == Some(queue) && !it.cancelled);
+        let is_alone = !self.scenario.queues[queue].single_active || active.count() <= 1;
+        require(is_alone, "single active", || "went to a second consumer".into())
+    }
+
     fn check_key_concurrency(&self, id @ (job, queue): CopyId) -> Checked {
         let (Order::Keyed(Some(limit)), key @ Some(_)) =
             (self.scenario.queues[queue].order, self.accounts[job].job.key)
@@ -205,26 +226,27 @@ impl Ledger {
         })
     }
 
-    /// Jobs from one channel, of one priority or key, have their first deliveries in order. With a
-    /// key concurrency of 1, that goes for all their deliveries.
-    fn check_order(&mut self, id @ (job, queue): CopyId, redelivered: bool) -> Checked {
+    /// A job has its first delivery before later ones from its channel, unless they have another
+    /// key or a higher priority. With a key concurrency of 1, that goes for all its deliveries.
+    fn check_order(&mut self, id @ (job, queue): CopyId, sent: Duration, redelivered: bool) -> Checked {
         let (now, order) = (self.now(), self.scenario.queues[queue].order);
         let place = |job: JobId| {
             let account = &self.accounts[job];
             let arrival = account.arrival.filter(|_| account.job.delay.is_none())?;
-            let class = match order {
-                Order::FirstIn => None,
-                Order::Priority => Some(account.job.priority.into()),
-                Order::Keyed(_) => account.job.key,
+            let (key, priority) = match order {
+                Order::FirstIn => (None, 0),
+                Order::Priority => (None, account.job.priority),
+                Order::Keyed(_) => (account.job.key, 0),
             };
-            Some(((arrival.channel, class), arrival.number))
+            Some(((arrival.channel, key), arrival.number, priority))
         };
-        let Some((line, number)) = place(job) else { return Ok(()) };
+        let Some((line, number, priority)) = place(job) else { return Ok(()) };
         let is_strict = order == Order::Keyed(Some(1)) && line.1.is_some();
         // Deliveries of one instant on different links are seen in any order.
         let overtaker = self.ordered.iter().find(|&&((other, from), at, was_first)| {
-            let binds = is_strict || (was_first && !redelivered && at < now);
-            binds && from == queue && place(other).is_some_and(|it| it.0 == line && it.1 > number)
+            let binds = is_strict || (was_first && !redelivered && at < sent);
+            let is_behind = |it: (_, usize, u8)| it.0 == line && it.1 > number && it.2 <= priority;
+            binds && from == queue && place(other).is_some_and(is_behind)
         });
         let overtaker = overtaker.map(|((other, _), ..)| *other);
         self.ordered.push((id, now, !redelivered));

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     mem,
+    ops::Range,
     time::Duration,
 };
 
@@ -30,10 +31,13 @@ pub(super) struct Hold {
     pub(super) attempts: Option<i64>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Subscription {
     pub(super) prefetch: u16,
     pub(super) auto_ack: bool,
+    pub(super) cancelled: bool,
+    /// Its queue, once it has had a delivery.
+    pub(super) served_by: Option<QueueId>,
 }
 
 #[derive(Default)]
@@ -47,8 +51,23 @@ pub(super) struct Channel {
     gets: VecDeque<Option<QueueId>>,
     /// The settlements that wait for a commit, on a transactional channel.
     uncommitted: Option<Vec<(u64, Verdict)>>,
-    /// What each unanswered commit removes.
-    committing: VecDeque<Vec<CopyId>>,
+    /// When each unanswered commit came, and what it removes.
+    committing: VecDeque<(Duration, Vec<CopyId>)>,
+    /// From a commit to its answer, for the commits that were answered last.
+    last_wait: Range<Duration>,
+}
+
+impl Channel {
+    /// The earliest that a delivery which is seen `now` can have left its queue. Events wait
+    /// behind the answer to a commit, which waits for the disk.
+    pub(super) fn earliest_dispatch(&self, now: Duration) -> Duration {
+        if self.last_wait.end == now { self.last_wait.start } else { now }
+    }
+
+    /// Since when deliveries may have been waiting unseen.
+    pub(super) fn held_up_since(&self) -> Option<Duration> {
+        self.committing.front().map(|(since, _)| *since)
+    }
 }
 
 #[derive(Default)]
@@ -203,18 +222,21 @@ impl Ledger {
                 (channel.prefetch, channel.global_prefetch) = (prefetch, 0)
             }
             Call::Consume(ref consume) => {
-                let subscription =
-                    Subscription { prefetch: channel.prefetch, auto_ack: consume.auto_ack };
+                let (prefetch, auto_ack) = (channel.prefetch, consume.auto_ack);
+                let subscription = Subscription { prefetch, auto_ack, ..Subscription::default() };
                 channel.subscriptions.insert(consume.tag.to_string(), subscription);
+            }
+            Call::Cancel(ref tag) => {
+                channel.subscriptions.entry(tag.to_string()).and_modify(|it| it.cancelled = true);
             }
             Call::Get { ref queue, .. } => channel.gets.push_back(queue_named(queue)),
             Call::SelectTransactions | Call::Rollback => channel.uncommitted = Some(Vec::new()),
             Call::Commit => {
                 let settlements = channel.uncommitted.replace(Vec::new()).unwrap_or_default();
-                let removed = self.settle(id, settlements);
-                self.channel(id)
-                    .into_iter()
-                    .for_each(|it| it.committing.push_back(removed.clone()));
+                let commit = (self.now(), self.settle(id, settlements));
+                if let Some(channel) = self.channel(id) {
+                    channel.committing.push_back(commit);
+                }
             }
             _ => {}
         }
@@ -271,7 +293,7 @@ impl Ledger {
     }
 
     fn reply(&mut self, id: ChannelId, reply: &Reply) {
-        let channel = self.channel(id);
+        let (now, channel) = (self.now(), self.channel(id));
         match (reply, channel) {
             (&Reply::Got { tag, redelivered, ref message, .. }, channel) => {
                 let queue =
@@ -288,8 +310,11 @@ impl Ledger {
             (_, Some(Channel { is_open: false, .. }) | None) => {}
             (Reply::Empty, Some(channel)) => drop(channel.gets.pop_front()),
             (Reply::Done(method), Some(channel)) if *method == Call::Commit.method() => {
-                for copy in channel.committing.pop_front().unwrap_or_default() {
-                    self.copy(copy).gone = Some(Gone::ForGood);
+                let (since, removed) = channel.committing.pop_front().unwrap_or_default();
+                channel.last_wait = since.min(channel.earliest_dispatch(now))..now;
+                for id in removed {
+                    let copy = self.copy(id);
+                    copy.died |= copy.gone.replace(Gone::ForGood) == Some(Gone::Dying);
                 }
             }
             _ => {}
