@@ -2,8 +2,8 @@
 
 import pytest
 from pika import BasicProperties
-from pika.exceptions import UnroutableError
 from pika.data import LongLong
+from pika.exceptions import UnroutableError
 
 from harness import Broker
 
