@@ -4,7 +4,7 @@ import pytest
 from pika.spec import Access, Basic, Channel, Confirm, Connection, Exchange, Queue
 
 from harness import Broker
-from wire import HEARTBEAT, frame, publish_frames
+from wire import HEARTBEAT, frame, method_frame, publish_frames
 
 pytestmark = pytest.mark.routing
 
@@ -77,6 +77,25 @@ def test_crossing_channel_closes_are_both_answered(mq: Broker) -> None:
     wire.call(Channel.Close(0, "", 0, 0), Channel.CloseOk)
     wire.send(Channel.CloseOk())
     wire.call(Channel.Open(), Channel.OpenOk, channel=2)
+
+
+def test_ack_and_publish_right_behind_a_channel_close_are_discarded(mq: Broker) -> None:
+    q, wire = mq.queue(), mq.wire()
+    mq.publish(q, "held")
+    wire.send(Basic.Get(queue=q))
+    wire.expect_message(Basic.GetOk, b"held")
+    wire.write(method_frame(Channel.Close(200, "", 0, 0)) + method_frame(Basic.Ack(1)) + publish_frames(q, b"late"))
+    wire.expect(Channel.CloseOk)
+    wire.call(Channel.Open(), Channel.OpenOk, channel=2)
+    mq.expect_contents(q, "held")
+
+
+def test_ack_after_the_close_is_answered_is_504(mq: Broker) -> None:
+    wire = mq.wire()
+    wire.call(Channel.Close(200, "", 0, 0), Channel.CloseOk)
+    wire.send(Basic.Ack(1))
+    close = wire.expect_connection_error(504)
+    assert (close.class_id, close.method_id) == (60, 80)
 
 
 def test_nowait_methods_take_effect_in_silence(mq: Broker) -> None:

@@ -95,6 +95,8 @@ pub struct Engine {
     awaiting_payloads: Vec<ChannelId>,
     /// The unknown arguments that have been logged.
     warned_of: BTreeSet<String>,
+    /// The channel that its client has closed last in the current batch.
+    just_closed: Option<peers::channel::Address>,
     /// Whether the last call stopped at its work limit.
     unfinished: bool,
     /// Scratch space, so that routing allocates nothing.
@@ -115,6 +117,7 @@ impl Engine {
             reply_addresses: HashMap::default(),
             awaiting_payloads: Vec::new(),
             warned_of: BTreeSet::new(),
+            just_closed: None,
             unfinished: false,
             spare_routes: Routes::default(),
         }
@@ -136,6 +139,7 @@ impl Engine {
         for request in requests {
             self.request(connection, request);
         }
+        self.just_closed = None;
         self.run_agenda();
     }
 

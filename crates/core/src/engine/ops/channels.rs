@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::Result;
+use super::{Result, requests::settling_method};
 use crate::{
     delivery::{Requeue, WhileUnacked},
     engine::{
@@ -14,7 +14,7 @@ use crate::{
         },
         services::timers::Timer,
     },
-    protocol::{Call, ConnectionEvent, Fault, Notice, Reply, ReplyCode, Request},
+    protocol::{Call, ConnectionEvent, Fault, MethodId, Notice, Reply, ReplyCode, Request},
 };
 
 fn as_call(request: &Request) -> Option<&Call> {
@@ -27,7 +27,15 @@ impl Engine {
         address: Address,
         request: &Request,
     ) -> Result<()> {
-        let method = as_call(request).map(Call::method).unwrap_or_default();
+        // A client's other threads may ack or publish behind its close. RabbitMQ lets that pass.
+        if self.just_closed == Some(address) && as_call(request).is_none() {
+            return Ok(());
+        }
+        let method = match request {
+            Request::Publish { .. } => MethodId::PUBLISH,
+            Request::Settle { verdict, multiple, .. } => settling_method(verdict, *multiple),
+            _ => as_call(request).map(Call::method).unwrap_or_default(),
+        };
         if address.number == 0 || as_call(request) != Some(&Call::OpenChannel) {
             let explanation =
                 format!("channel {} is not open: expected 'channel.open'", address.number);

@@ -100,6 +100,7 @@ impl Engine {
                 Err(Fault::new(ReplyCode::CHANNEL_ERROR, "second 'channel.open' seen"))
             }
             Call::CloseChannel => {
+                self.just_closed = Some(self.peers.channels[channel].address);
                 self.close_channel(channel);
                 Ok(done(()))
             }
@@ -162,7 +163,7 @@ fn promises_durability(call: &Call) -> bool {
     )
 }
 
-fn settling_method(verdict: &Verdict, multiple: bool) -> MethodId {
+pub(super) fn settling_method(verdict: &Verdict, multiple: bool) -> MethodId {
     match verdict {
         Verdict::Ack => MethodId::ACK,
         Verdict::Fail | Verdict::Reject if !multiple => MethodId::REJECT,

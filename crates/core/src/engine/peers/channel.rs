@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Where a channel's events go.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Address {
     pub(crate) connection: ConnectionId,
     pub(crate) number: ChannelNumber,
