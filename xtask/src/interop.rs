@@ -36,6 +36,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("lapin", Suite::BothBrokers(lapin)),
     ("client", Suite::RabbitMq(client)),
     ("failover", Suite::Standalone(|| drill("failover", &[]))),
+    ("logins", Suite::Standalone(|| drill("logins", &[]))),
     ("dashboard", Suite::Standalone(dashboard)),
 ];
 

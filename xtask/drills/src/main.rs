@@ -1,12 +1,13 @@
-//! Kills real brokers under load, and checks that no confirmed job is lost.
+//! Puts real brokers through bad days: kills under load, and a fleet that logs in at once.
 //!
-//! `cargo xtask crash` and `cargo xtask interop failover` build and run this.
+//! `cargo xtask crash` and `cargo xtask interop failover logins` build and run this.
 
 #![forbid(unsafe_code)]
 
 mod crash;
 mod failover;
 mod ledger;
+mod logins;
 mod wait;
 
 use std::path::PathBuf;
@@ -28,11 +29,18 @@ enum Drill {
     },
     /// Kill the node of a RabbitMQ cluster that a producer and its workers are using
     Failover,
+    /// Log a thousand workers in to `fairlane serve` at once, while jobs flow
+    Logins {
+        /// The `fairlane` binary
+        #[arg(long, env = "FAIRLANE_BIN")]
+        binary: PathBuf,
+    },
 }
 
 fn main() -> Result<()> {
     match Drill::parse() {
         Drill::Crash { rounds, binary } => block_on(crash::run(&binary, rounds)),
         Drill::Failover => block_on(failover::run()),
+        Drill::Logins { binary } => block_on(logins::run(&binary)),
     }
 }
