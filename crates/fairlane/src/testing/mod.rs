@@ -6,19 +6,22 @@
 //! ```
 //! use std::time::Duration;
 //!
-//! use fairlane::testing::TestBroker;
+//! use fairlane::{Backoff, testing::TestBroker};
+//!
+//! const MINUTE: Duration = Duration::from_secs(60);
 //!
 //! let broker = TestBroker::new();
 //! broker.block_on(async {
 //!     let jobs = broker.connect().await?.queue("jobs").declare().await?;
 //!     jobs.publish_json("1.png").await?;
-//!     broker.spawn(jobs.worker().max_attempts(15).run(|_: String| async { Err("no disk") }));
+//!     let worker = jobs.worker().max_attempts(7).backoff(Backoff::linear(10 * MINUTE, 10 * MINUTE));
+//!     broker.spawn(worker.run(|_: String| async { Err("no disk") }));
 //!
-//!     broker.advance(Duration::from_secs(3600)).await;
+//!     broker.advance(59 * MINUTE).await;
 //!     assert_eq!(broker.queue("jobs").await.dead.len(), 0);
-//!     broker.advance(Duration::from_secs(3600)).await;
+//!     broker.advance(MINUTE).await;
 //!     assert_eq!(broker.queue("jobs").await.dead.len(), 1);
-//!     fairlane::Result::Ok(())
+//!     Ok::<_, fairlane::Error>(())
 //! })?;
 //! # Ok::<(), fairlane::Error>(())
 //! ```
