@@ -27,6 +27,11 @@ fn slow_workers_and_long_jobs_hold_nobody_up() {
 }
 
 #[test]
+fn a_long_first_job_is_judged_by_what_the_others_take() {
+    assert_near_the_best_prefetch(&Load::new(equal(200, 1000.0), 4).straggler(10.0));
+}
+
+#[test]
 fn concurrency_is_found() {
     assert_near_the_best_prefetch(&Load { concurrency: 16, ..Load::new(equal(1000, 50.0), 2) });
 }

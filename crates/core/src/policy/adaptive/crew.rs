@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::member::{Member, Work, seconds};
+use super::member::{Member, Rivals, Work, seconds};
 use crate::{
     Time,
     policy::{
@@ -99,9 +99,19 @@ impl Crew {
         if member.is_short_of_batch(self.batch, now) {
             return true;
         }
-        let is_scout = self.total.workers < 0.5 && *self.scout.get_or_insert(id) == id;
-        if member.has_room(now, backlog, self.size - 1, is_scout) {
-            let others = self.total.plus(member.counted, -1.0);
+        let others = self.total.plus(member.counted, -1.0);
+        // The pace of one that acks in batches includes its wait for the first.
+        let is_pace_known = others.workers > 0.5 && others.rate > 0.0 && self.batch <= 1;
+        let rivals = Rivals {
+            share: if self.size > 1 {
+                backlog as f64 / (self.size - 1) as f64
+            } else {
+                f64::INFINITY
+            },
+            job_time: if is_pace_known { others.workers / others.rate } else { 0.0 },
+            need_a_scout: self.total.workers < 0.5 && *self.scout.get_or_insert(id) == id,
+        };
+        if member.has_room(now, rivals) {
             let Some(others_take) = member.outpaced_by(others, backlog, now) else { return true };
             wait = wait.min(others_take.saturating_mul(2));
             if !std::mem::replace(&mut member.benched, true) {

@@ -46,6 +46,17 @@ impl Work {
     }
 }
 
+/// What a queue's other consumers mean for one that is silent.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rivals {
+    /// The backlog for each of them.
+    pub(super) share: f64,
+    /// What a job takes them, or 0 if that is not known.
+    pub(super) job_time: f64,
+    /// None has acked, so this one is trusted with a whole share, in case they all wait for a batch.
+    pub(super) need_a_scout: bool,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Member {
     pub(super) state: ConsumerState,
@@ -146,15 +157,8 @@ impl Member {
         self.held() < self.slots()
     }
 
-    /// Whether it may hold one more. `rivals` is how many others share the `backlog`. A scout is
-    /// trusted with a whole share of it, in case they all wait for a batch.
-    pub(super) fn has_room(
-        &self,
-        now: Time,
-        backlog: usize,
-        rivals: usize,
-        is_scout: bool,
-    ) -> bool {
+    /// Whether it may hold one more.
+    pub(super) fn has_room(&self, now: Time, rivals: Rivals) -> bool {
         let (held, window) = (self.held(), self.window());
         // One that has said its concurrency is working, and not waiting for a batch to fill.
         if held < window || self.state.concurrency.is_some() {
@@ -163,10 +167,11 @@ impl Member {
         // Silence may just be a long job, so the window doubles only up to a small share of the
         // backlog, and from there creeps by one a second.
         let silence = self.silence(now);
-        let share = if rivals == 0 { f64::INFINITY } else { backlog as f64 / rivals as f64 };
-        let scouted = if is_scout { share.min(MAX_SCOUTED_BATCH) } else { 0.0 };
-        held < window * (silence / self.patience()).floor().exp2()
-            && held < (share / 3.0).clamp(scouted, MAX_STRETCH) + silence
+        let first_job = if self.is_unheard() { rivals.job_time } else { 0.0 };
+        let patience = self.patience().max(PATIENCE_FACTOR * first_job);
+        let scouted = if rivals.need_a_scout { rivals.share.min(MAX_SCOUTED_BATCH) } else { 0.0 };
+        held < window * (silence / patience).floor().exp2()
+            && held < (rivals.share / 3.0).clamp(scouted, MAX_STRETCH) + silence
     }
 
     /// Its rate, or less if it has been silent for longer than that rate would explain.
