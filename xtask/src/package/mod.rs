@@ -23,7 +23,8 @@ pub(crate) fn check() -> Result<()> {
     let mut report = Report::default();
     report.check("the minimum Rust version suits every dependency", || metadata.check_rust());
     report.check("cargo package --workspace", || {
-        run(cargo().args(["package", "--workspace", "--locked", "--allow-dirty"]))
+        // The next check builds every published package, and each dependency only once.
+        run(cargo().args(["package", "--workspace", "--locked", "--allow-dirty", "--no-verify"]))
     });
     report.check("a job runs, from the packages", || {
         stranger::run_a_job(&unpack_all(&metadata, scratch.path())?)
