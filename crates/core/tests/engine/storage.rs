@@ -168,6 +168,28 @@ fn a_commit_is_one_group_and_its_reply_holds_back_later_ones_until_the_sync() {
 }
 
 #[test]
+fn a_commit_moves_what_it_rejects_in_its_own_group_even_if_that_is_paged_out() {
+    for is_paged_out in [false, true] {
+        let mut it = Stored::new(ROOMY, to_dead());
+        it.rig.publish(["job"]);
+        let mut it = if is_paged_out { it.restart_at(ms(2000)) } else { it };
+        let worker = it.rig.worker(0);
+        it.work();
+        let [job] = it.rig.expect(worker, ["job"]);
+        it.rig.call(worker, Call::SelectTransactions).unwrap();
+        it.rig.settle(&job, Verdict::Reject);
+        it.rig.send(worker, Request::call(1, Call::Commit));
+        while it.rig.answers(worker).is_empty() {
+            assert!(it.rig.engine.has_store_work(), "the commit is never answered");
+            let commit = it.round();
+            it.rig.engine.synced(commit);
+        }
+        let mut crashed = Stored::start(it.config, it.shelf, ms(3000));
+        assert_eq!((crashed.rig.ready("jobs"), crashed.rig.ready("dead")), (0, 1));
+    }
+}
+
+#[test]
 fn a_backlog_far_above_the_budget_is_paged_and_keeps_its_order() {
     let budget = 1 << 20;
     let mut it = Stored::new(budget, Table::new());
@@ -215,6 +237,21 @@ fn a_restart_keeps_order_attempts_delays_and_expiry_even_if_the_clock_steps_back
     it.rig.settle(&failed, Verdict::Fail);
     it.work();
     assert_eq!(it.rig.drain("dead")[0].reason(), "delivery_limit");
+}
+
+#[test]
+fn a_job_that_reaches_its_limit_just_before_a_stop_gets_no_further_attempt() {
+    let mut it = Stored::new(ROOMY, to_dead().with(DELIVERY_LIMIT, 0));
+    it.rig.publish(["job"]);
+    let mut it = it.restart_at(ms(2000));
+    let worker = it.rig.worker(0);
+    it.work();
+    let [job] = it.rig.expect(worker, ["job"]);
+    it.rig.settle(&job, Verdict::Fail);
+
+    let mut it = it.restart_at(ms(3000));
+    it.work();
+    assert_eq!((it.rig.ready("jobs"), it.rig.ready("dead")), (0, 1));
 }
 
 #[test]

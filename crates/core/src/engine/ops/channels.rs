@@ -130,10 +130,10 @@ impl Engine {
         self.peers.woken.push(id);
     }
 
-    /// Holds up a channel until the store has loaded what this get is waiting for.
-    pub(super) fn postpone(&mut self, id: ChannelId, get: Call) {
+    /// Holds up a channel until the store has loaded what this call is waiting for.
+    pub(super) fn postpone(&mut self, id: ChannelId, call: Call) {
         let channel = &mut self.peers.channels[id];
-        channel.postponed.push(Request::call(channel.address.number, get));
+        channel.postponed.push(Request::call(channel.address.number, call));
         self.peers.connections[channel.address.connection].postponing += 1;
         self.awaiting_payloads.push(id);
     }
@@ -154,6 +154,7 @@ impl Engine {
     }
 
     /// The publishes and acks behind a get still count, though nobody will read its answer.
+    /// A commit that waits is lost with its connection, like one that never came.
     fn finish_postponed(&mut self, id: ConnectionId) {
         let Some(connection) = self.peers.connections.get(id).filter(|it| it.postponing > 0) else {
             return;

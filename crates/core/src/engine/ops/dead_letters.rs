@@ -29,13 +29,25 @@ impl Engine {
             while *fuel > 0 && self.route_first(source, &mut line) {
                 *fuel -= 1;
             }
-            let newer = self.services.agenda.dead.remove(&source);
-            line.letters.extend(newer.into_iter().flat_map(|newer| newer.letters));
-            if !line.letters.is_empty() {
-                self.services.agenda.dead.insert(source, line);
-            }
+            self.put_back(source, line);
         }
         *fuel < before
+    }
+
+    /// Moves the messages that `work` kills at once, ahead of any that wait for their payloads.
+    pub(super) fn with_dead_letters_first(&mut self, work: impl FnOnce(&mut Self)) {
+        let waiting = mem::take(&mut self.services.agenda.dead);
+        work(self);
+        self.route_dead_letters(&mut { usize::MAX });
+        waiting.into_iter().for_each(|(source, line)| self.put_back(source, line));
+    }
+
+    fn put_back(&mut self, source: QueueId, mut line: DeadLetters) {
+        let newer = self.services.agenda.dead.remove(&source);
+        line.letters.extend(newer.into_iter().flat_map(|newer| newer.letters));
+        if !line.letters.is_empty() {
+            self.services.agenda.dead.insert(source, line);
+        }
     }
 
     fn route_first(&mut self, source: QueueId, line: &mut DeadLetters) -> bool {

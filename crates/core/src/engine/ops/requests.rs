@@ -91,7 +91,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Carries out a call. There is no reply yet to a get that waits for its payload.
+    /// Carries out a call. There is no reply yet to one that waits for a payload.
     fn answer(&mut self, channel: ChannelId, call: Call) -> Result<Option<Reply>> {
         let method = call.method();
         let done = |()| Reply::Done(method);
@@ -142,7 +142,7 @@ impl Engine {
             }
             Call::SelectConfirms => self.select_confirms(channel).map(done),
             Call::SelectTransactions => self.select_transactions(channel).map(done),
-            Call::Commit => self.commit(channel).map(done),
+            Call::Commit => return self.commit(channel),
             Call::Rollback => self.roll_back(channel).map(done),
         };
         reply.map(Some)

@@ -6,8 +6,13 @@ use foldhash::HashMap;
 
 use crate::{
     Message, Now, Time,
+    delivery::Death,
     engine::{
-        Config, Engine, entry::Flags, ids::QueueId, router::Exchange, services::journal::Commit,
+        Config, Engine,
+        entry::Flags,
+        ids::QueueId,
+        router::Exchange,
+        services::{agenda::DeadLetter, journal::Commit},
     },
     protocol::QueueDeclaration,
     store::{Definition, History, Item, ItemId, Placement, Record, Store, StoreError},
@@ -173,11 +178,13 @@ impl Engine {
     pub fn stop(mut self) -> Vec<Record> {
         let held = self.peers.channels.values().flat_map(|channel| channel.unacked.iter());
         let held = held.filter_map(|(_, delivery)| delivery.entry.as_ref());
+        let held = held.map(|entry| (entry, entry.is(Flags::SUSPECT)));
         let dead = self.services.agenda.dead.values().flat_map(|line| &line.letters);
-        for entry in
-            held.chain(dead.map(|letter| &letter.entry)).filter(|entry| entry.is(Flags::DURABLE))
-        {
-            let history = History { redelivered: true, ..entry.history(None) };
+        let dead = dead.map(|DeadLetter { entry, death, .. }| {
+            (entry, entry.is(Flags::SUSPECT) && *death != Death::DeliveryLimit)
+        });
+        for (entry, suspect) in held.chain(dead).filter(|(entry, _)| entry.is(Flags::DURABLE)) {
+            let history = History { redelivered: true, suspect, ..entry.history(None) };
             self.services.journal.write(Record::Update(entry.id, history));
         }
         self.take_store_work().records

@@ -1,6 +1,6 @@
 //! A channel's mode: confirms, or transactions.
 
-use std::mem;
+use std::{iter, mem};
 
 use super::{
     Result,
@@ -11,10 +11,14 @@ use crate::{
     engine::{
         Engine,
         ids::{ChannelId, QueueId},
-        peers::channel::{Mode, RoutedPublish, Transaction},
+        peers::{
+            channel::{Mode, RoutedPublish, Transaction},
+            unacked::Outstanding,
+        },
         router::Routes,
+        services::pager::Lookup,
     },
-    protocol::weight,
+    protocol::{Call, Reply, Verdict, weight},
 };
 
 impl Engine {
@@ -61,16 +65,43 @@ impl Engine {
     }
 
     /// All of it lands in one group of records, which is what makes it atomic.
-    pub(super) fn commit(&mut self, channel: ChannelId) -> Result<()> {
+    pub(super) fn commit(&mut self, channel: ChannelId) -> Result<Option<Reply>> {
+        if self.lacks_rejected_payloads(channel) {
+            self.postpone(channel, Call::Commit);
+            return Ok(None);
+        }
         let Transaction { publishes, settlements, .. } = self.take_transaction(channel)?;
         let mut complete = true;
         for RoutedPublish { message, mandatory, routes } in publishes {
             complete &= self.distribute(channel, message, mandatory, &routes);
         }
-        for (tag, verdict) in settlements {
-            self.apply_verdict(channel, tag, &verdict);
+        self.with_dead_letters_first(|engine| {
+            for (tag, verdict) in settlements {
+                engine.apply_verdict(channel, tag, &verdict);
+            }
+        });
+        if !complete {
+            return Err(precondition("partial tx completion: a queue was full"));
         }
-        if complete { Ok(()) } else { Err(precondition("partial tx completion: a queue was full")) }
+        Ok(Some(Reply::Done(Call::Commit.method())))
+    }
+
+    /// Asks for the payloads that the transaction's dead letters need, and says if any is missing.
+    fn lacks_rejected_payloads(&mut self, channel: ChannelId) -> bool {
+        let (channel, pager) = (&mut self.peers.channels[channel], &mut self.services.pager);
+        let Mode::Transactions(transaction) = &channel.mode else { return false };
+        let mut is_lacking = false;
+        for (tag, verdict) in &transaction.settlements {
+            if let Verdict::Reject | Verdict::RejectBecause(_) = verdict
+                && let Some(Outstanding { queue, entry: Some(entry), .. }) =
+                    channel.unacked.get_mut(*tag)
+                && self.queues.get(*queue).is_some_and(|it| it.options.dead_letter.is_some())
+            {
+                pager.read_ahead(*queue, entry, iter::empty);
+                is_lacking |= matches!(pager.look_up(entry), Lookup::Coming);
+            }
+        }
+        is_lacking
     }
 
     pub(super) fn roll_back(&mut self, channel: ChannelId) -> Result<()> {

@@ -44,7 +44,7 @@ pub(crate) struct Channel {
     pub(crate) last_queue: Name,
     /// The last exchange that it was found free to publish to; `Some(None)` is the default one.
     pub(crate) open_exchange: Option<Option<ExchangeId>>,
-    /// A get that waits for its payload, and the requests behind it.
+    /// A get or commit that waits for a payload, and the requests behind it.
     pub(crate) postponed: Vec<Request>,
 }
 

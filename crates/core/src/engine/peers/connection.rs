@@ -62,7 +62,7 @@ pub(crate) struct Connection {
     /// The consumers that were passed over because the outbox was full.
     pub(crate) waiting: VecDeque<ConsumerRef>,
     pub(crate) exclusive_queues: OrderedMap<QueueId, ()>,
-    /// How many of its channels have requests waiting behind a get.
+    /// How many of its channels have requests waiting behind a get or a commit.
     pub(crate) postponing: usize,
     pub(crate) closed: bool,
 }

@@ -104,8 +104,13 @@ impl Queue {
             Entry { id, ready_at, payload, lane, attempts: history.attempts, priority, flags };
         let now = services.now;
         let due = history.retry_at.map_or(ready_at, |retry_at| now.time_at(retry_at));
-        let fate = delivery::on_publish(Room::Free, Some(due.since(now.time)));
-        if fate != Fate::Ready && history.retry_at.is_some() {
+        // It died, and the broker stopped before it was moved. A suspect has not had its last try.
+        let is_spent = self.options.delivery_limit.is_some_and(|limit| history.attempts > limit);
+        let fate = match is_spent && !history.suspect {
+            true => Fate::Dead(delivery::Death::DeliveryLimit),
+            false => delivery::on_publish(Room::Free, Some(due.since(now.time))),
+        };
+        if matches!(fate, Fate::Delayed(_)) && history.retry_at.is_some() {
             self.ready.hold_key(&mut entry);
         }
         self.note_attempts(&entry);
