@@ -72,7 +72,10 @@ impl Folder for RealFolder {
     }
 
     fn subfolder(&self, name: &str) -> io::Result<Box<dyn Folder>> {
-        Ok(Box::new(Self::open(&self.path.join(name))?))
+        let folder = Self::open(&self.path.join(name))?;
+        // The process that made it may have died before it could sync the name.
+        self.sync()?;
+        Ok(Box::new(folder))
     }
 
     fn list(&self) -> io::Result<Vec<String>> {
@@ -128,7 +131,7 @@ impl File for fs::File {
         match rustix::io::retry_on_intr(|| {
             rustix::fs::fallocate(self, rustix::fs::FallocateFlags::empty(), from, to - from)
         }) {
-            Err(rustix::io::Errno::OPNOTSUPP) => {}
+            Err(rustix::io::Errno::OPNOTSUPP | rustix::io::Errno::NOSYS) => {}
             outcome => return Ok(outcome?),
         }
         io::copy(&mut io::repeat(0).take(to - from), &mut at(self, from)?).map(drop)

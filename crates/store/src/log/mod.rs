@@ -76,7 +76,14 @@ impl Log {
 
     fn write_waiting(&mut self) -> Result<()> {
         while let Some(records) = self.waiting.front() {
-            self.write(&records)?;
+            match &records[..] {
+                // A checkpoint can record this, and may use space that a group may not.
+                [Record::Remove(ids)] => {
+                    ids.iter().for_each(|id| self.catalog.remove(&(id.0..=id.0)));
+                    self.ahead_of_disk = true;
+                }
+                _ => self.write(&records)?,
+            }
             self.waiting.pop_front();
         }
         Ok(())
@@ -87,6 +94,8 @@ impl Log {
         let mut group = mem::take(&mut self.group);
         let start = self.active.end();
         let end = self.lay_out(records, &mut group)?;
+        // A group must leave enough of the reserve to clean up after it.
+        self.aim_reserve(end);
         // With room for the summary too, the segment can always be sealed.
         let summary_len = self.catalog.listing.as_bytes().len() + group.as_bytes().len();
         self.active.make_room(end + summary_len as u64, &mut self.reserve)?;

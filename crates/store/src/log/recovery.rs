@@ -60,6 +60,8 @@ impl Log {
         };
         // From here on a crash must not pass for a clean stop.
         log.checkpoint(false)?;
+        // The disk may fill up before anything is written.
+        log.refill_reserve()?;
         Ok(log)
     }
 

@@ -27,10 +27,14 @@ impl Log {
         Ok(Upkeep { more: compacted, low_on_space })
     }
 
-    fn refill_reserve(&mut self) -> Result<bool> {
-        let sealed: u64 = self.catalog.sealed.iter().map(|segment| segment.summary.end()).sum();
-        self.reserve.aim(sealed + self.active.end(), self.checkpoint_len);
+    pub(super) fn refill_reserve(&mut self) -> Result<bool> {
+        self.aim_reserve(self.active.end());
         self.reserve.refill()
+    }
+
+    pub(super) fn aim_reserve(&mut self, active_len: u64) {
+        let sealed: u64 = self.catalog.sealed.iter().map(|segment| segment.summary.end()).sum();
+        self.reserve.aim(sealed + active_len, self.checkpoint_len);
     }
 
     fn should_roll(&self, short_of_space: bool) -> bool {

@@ -91,6 +91,43 @@ fn a_move_that_cannot_be_written_keeps_its_source() {
 }
 
 #[test]
+fn space_is_set_aside_again_as_soon_as_the_journal_is_open() {
+    let disk = MemoryDisk::new();
+    open(&disk).fill(1..200);
+    let mut opened = open(&disk);
+    disk.set_capacity(Some(disk.used()));
+    assert!(offer(&mut opened, vec![remove((1..200).step_by(2))]));
+    assert!(!opened.tidy().low_on_space);
+}
+
+#[test]
+fn a_queue_can_be_deleted_when_no_group_fits() {
+    let disk = MemoryDisk::new();
+    let mut opened = open(&disk);
+    opened.commit(vec![define(1), define(2)]);
+    opened.fill(3..20);
+    disk.set_capacity(Some(disk.used()));
+    let stuck = (20..1000).find(|&id| !offer(&mut opened, vec![enqueue(id)])).unwrap();
+    assert!(offer(&mut opened, vec![remove([stuck])]));
+    assert!((0..100).all(|_| offer(&mut opened, vec![remove([2])])));
+    disk.cut_power();
+    assert_eq!(open(&disk).items.len() as u64, stuck - 2);
+}
+
+#[test]
+fn a_large_group_leaves_enough_space_to_get_rid_of_it() {
+    for spare in (20 * SEGMENT..30 * SEGMENT).step_by(1500) {
+        let disk = MemoryDisk::new();
+        let mut opened = open(&disk);
+        opened.commit(vec![define(1)]);
+        disk.set_capacity(Some(spare));
+        offer(&mut opened, (2..800).map(enqueue).collect());
+        assert!(offer(&mut opened, vec![remove(2..800)]));
+        assert!(!opened.tidy().low_on_space, "with {spare} bytes");
+    }
+}
+
+#[test]
 fn a_full_disk_always_recovers_once_everything_is_settled() {
     for seed in 0..40 {
         let (disk, mut rng) = (MemoryDisk::with_seed(seed), Rng::with_seed(seed));
