@@ -7,7 +7,7 @@ use std::{num::NonZeroUsize, process::ExitCode, thread, time::Instant};
 use clap::Parser;
 use fairlane_sim::{Tally, simulate};
 
-const FAILURES_SHOWN: usize = 10;
+const FAILURES_SHOWN: usize = 20;
 
 /// Runs the client, broker and journal under simulated faults, and checks what they do.
 #[derive(Parser)]

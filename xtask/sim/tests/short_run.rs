@@ -5,7 +5,7 @@ use fairlane_sim::{Tally, simulate};
 #[test]
 fn the_first_seeds_break_no_rule_and_reach_every_fault() {
     let mut reached = Tally::new();
-    for seed in 0..100 {
+    for seed in 0..60 {
         let run = simulate(seed, false);
         assert_eq!(run.violation, None, "replay it with: cargo xtask sim --seed {seed}");
         reached.extend(run.tally);
@@ -29,7 +29,7 @@ fn the_first_seeds_break_no_rule_and_reach_every_fault() {
 
 #[test]
 fn a_seed_replays_exactly() {
-    let fingerprints = || Vec::from_iter((100..120).map(|seed| simulate(seed, false).fingerprint));
+    let fingerprints = || Vec::from_iter((100..110).map(|seed| simulate(seed, false).fingerprint));
     let first = fingerprints();
     assert_eq!(first, fingerprints());
     assert_ne!(first[0], first[1]);

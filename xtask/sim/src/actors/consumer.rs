@@ -1,10 +1,13 @@
 //! Consumes in every style that the client has, comes and goes, and settles at random.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use fairlane_client::{Backoff, Channel, ConsumerBuilder, Delivery, Job, Queue, Result};
 use fastrand::Rng;
-use futures::{FutureExt, TryStreamExt, future};
+use futures::{
+    FutureExt, TryStreamExt,
+    future::{self, Either},
+};
 
 use super::Program;
 use crate::{
@@ -34,7 +37,7 @@ impl Consumer {
             // A worker that is not abandoned stops by itself, and in good order.
             let limit = if self.style == Style::Worker && !abandon { shift * 2 } else { shift };
             let work = self.work(shift, rng.fork()).boxed();
-            if let future::Either::Left((outcome, _)) =
+            if let Either::Left((outcome, _)) =
                 future::select(work, self.shift_end(limit).boxed()).await
             {
                 self.world().tolerate(outcome);
@@ -74,12 +77,9 @@ impl Consumer {
             }
             Style::Worker => self.worker(shift, rng).await,
             Style::Transactions => {
-                let channel = self.program.client.channel().transactional().open().await?;
-                let mut deliveries = consumer.prefetch(rng.u16(1..4)).on(&channel).start().await?;
-                while let Some(delivery) = deliveries.try_next().await? {
-                    self.transact(&channel, delivery, &mut rng).await;
-                }
-                Ok(())
+                self.transactions(consumer, &mut rng).await?;
+                self.world().ledger().note("transactions given up", format_args!(""));
+                self.stream(self.queue, self.handle().consumer(), rng).await
             }
         }
     }
@@ -160,6 +160,21 @@ impl Consumer {
             }
         };
         worker.until(self.shift_end(shift)).run_raw(handler).await
+    }
+
+    /// Ends if a commit takes too long. It waits in a shortage as a publish does, and for good if
+    /// only this consumer could end the shortage.
+    async fn transactions(&self, consumer: ConsumerBuilder, rng: &mut Rng) -> Result<()> {
+        let channel = self.program.client.channel().transactional().open().await?;
+        let mut deliveries = consumer.prefetch(rng.u16(1..4)).on(&channel).start().await?;
+        while let Some(delivery) = deliveries.try_next().await? {
+            let commit = pin!(self.transact(&channel, delivery, rng));
+            let patience = pin!(self.world().clock.sleep(Duration::from_secs(2)));
+            if let Either::Right(_) = future::select(commit, patience).await {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Settles a delivery and publishes two results, all or nothing.

@@ -46,7 +46,11 @@ async fn visit(world: &Arc<World>, possible: &mut Vec<State>, rng: &mut Rng) -> 
     };
     let queue = client.queue(QUEUE).existing().await?;
     match rng.u8(..4) {
-        0 => step(possible, None, queue.delete()).await,
+        0 => {
+            // On a full disk a queue's messages go first, to make room.
+            possible.extend(world.ledger().has_noted("fault: disk filled").then_some(Some(0)));
+            step(possible, None, queue.delete()).await
+        }
         1 if count > 0 => step(possible, Some(0), queue.purge()).await,
         _ => step(possible, Some(count + 1), queue.publish("dust")).await,
     }

@@ -42,8 +42,10 @@ impl Publisher {
         for _ in 0..self.rng.usize(1..=longest) {
             let job = self.draw_job();
             let (id, body) = world.ledger().plan(job.clone());
-            let sent = self.send(&job, body).await;
-            confirmations.extend(world.tolerate(sent).map(|it| (id, job, it)));
+            match self.send(&job, body).await {
+                Ok(confirmation) => confirmations.push((id, job, confirmation)),
+                Err(error) => self.record(id, &job, Err(error)),
+            }
         }
         for (id, job, confirmation) in confirmations {
             self.record(id, &job, confirmation.await);

@@ -4,6 +4,7 @@
 //! its link broke before the broker dealt with it, or if its delivery may have timed out.
 
 mod accounts;
+mod events;
 mod log;
 mod rules;
 mod wire;
@@ -138,6 +139,10 @@ impl Ledger {
 
     pub(crate) fn note(&mut self, what: &'static str, detail: fmt::Arguments<'_>) {
         self.log.note(self.now(), what, detail);
+    }
+
+    pub(crate) fn has_noted(&self, what: &str) -> bool {
+        self.log.tally.contains_key(what)
     }
 
     pub(crate) fn violation(&mut self, text: String) {

@@ -9,7 +9,8 @@ use fairlane_core::{
 
 use super::{
     CopyId, Gone, JobId, Ledger,
-    wire::{ChannelId, Delivery, Hold},
+    events::Delivery,
+    wire::{ChannelId, Hold},
 };
 use crate::scenario::{Length, Order, QueueId, Role};
 
@@ -31,9 +32,12 @@ impl Ledger {
         let hold = Hold {
             copy: id,
             consumer: it.consumer,
+            seen_at: now,
             deadline: spec.timeout.map_or(Duration::MAX, |timeout| sent + timeout),
             attempts: spec.delivery_limit.map(|_| attempts.unwrap_or(0)),
         };
+        let state = self.channel(channel).expect("only open channels are judged");
+        let auto_ack = hold.consumer.as_ref().is_some_and(|tag| state.subscriptions[tag].auto_ack);
         self.doubt_if_overdue(id);
         let checked = match spec.role {
             // It was taken back before it was seen, so what followed has been seen first.
@@ -46,8 +50,8 @@ impl Ledger {
             Role::Work | Role::Results => (self.check_alone(id, it.redelivered))
                 .and(self.check_time(id, sent))
                 .and(self.check_attempts(&hold))
-                .and(self.check_key_concurrency(id))
-                .and(self.check_order(id, sent, it.redelivered)),
+                .and(self.check_key_concurrency(id, auto_ack))
+                .and(self.check_order(id, sent, it.redelivered, auto_ack)),
         };
         let checked = checked.and(self.check_single_active(channel, &hold));
         if let Err((rule, how)) = checked.and(self.check_prefetch(channel, &hold)) {
@@ -56,11 +60,9 @@ impl Ledger {
 
         let copy = self.copy(id);
         (copy.seen, copy.certain.attempts) = (true, None);
-        let state = self.channel(channel).expect("only open channels are judged");
-        if hold.consumer.as_ref().is_some_and(|tag| state.subscriptions[tag].auto_ack) {
-            let copy = self.copy(id);
+        if auto_ack {
             (copy.acked, copy.gone) = (true, Some(Gone::Since(now)));
-        } else {
+        } else if let Some(state) = self.channel(channel) {
             state.holds.insert(it.tag, hold);
         }
     }
@@ -211,13 +213,15 @@ impl Ledger {
         require(is_alone, "single active", || "went to a second consumer".into())
     }
 
-    fn check_key_concurrency(&self, id @ (job, queue): CopyId) -> Checked {
+    fn check_key_concurrency(&self, id @ (job, queue): CopyId, auto_ack: bool) -> Checked {
         let (Order::Keyed(Some(limit)), key @ Some(_)) =
             (self.scenario.queues[queue].order, self.accounts[job].job.key)
         else {
             return Ok(());
         };
-        let held = self.holds().map(|hold| hold.copy);
+        // An auto-ack frees its key at once, and the next job may be seen first on another link.
+        let held = self.holds().filter(|hold| !auto_ack || hold.seen_at < self.now());
+        let held = held.map(|hold| hold.copy);
         let is_rival =
             |it: &CopyId| *it != id && it.1 == queue && self.accounts[it.0].job.key == key;
         let rivals: Vec<_> = held.filter(is_rival).map(|(job, _)| job).collect();
@@ -228,7 +232,13 @@ impl Ledger {
 
     /// A job has its first delivery before later ones from its channel, unless they have another
     /// key or a higher priority. With a key concurrency of 1, that goes for all its deliveries.
-    fn check_order(&mut self, id @ (job, queue): CopyId, sent: Duration, redelivered: bool) -> Checked {
+    fn check_order(
+        &mut self,
+        id @ (job, queue): CopyId,
+        sent: Duration,
+        redelivered: bool,
+        auto_ack: bool,
+    ) -> Checked {
         let (now, order) = (self.now(), self.scenario.queues[queue].order);
         let place = |job: JobId| {
             let account = &self.accounts[job];
@@ -244,7 +254,10 @@ impl Ledger {
         let is_strict = order == Order::Keyed(Some(1)) && line.1.is_some();
         // Deliveries of one instant on different links are seen in any order.
         let overtaker = self.ordered.iter().find(|&&((other, from), at, was_first)| {
-            let binds = is_strict || (was_first && !redelivered && at < sent);
+            let binds = match is_strict {
+                true => !auto_ack || at < sent,
+                false => was_first && !redelivered && at < sent,
+            };
             let is_behind = |it: (_, usize, u8)| it.0 == line && it.1 > number && it.2 <= priority;
             binds && from == queue && place(other).is_some_and(is_behind)
         });

@@ -1,4 +1,4 @@
-//! Follows the links: who holds which delivery, and what has been said about it.
+//! Follows what clients send: who holds which delivery, and what has been said about it.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -9,12 +9,10 @@ use std::{
 
 use fairlane_core::{
     Message,
-    protocol::{
-        Call, ConnectionEvent, ConnectionRequest, Event, Notice, Reply, ReplyCode, Request, Verdict,
-    },
+    protocol::{Call, ConnectionRequest, Request, Verdict},
 };
 
-use super::{Arrival, Certain, CopyId, Gone, Ledger};
+use super::{Arrival, Certain, CopyId, Ledger};
 use crate::scenario::QueueId;
 
 pub(crate) type LinkId = usize;
@@ -26,6 +24,7 @@ pub(super) struct Hold {
     pub(super) copy: CopyId,
     /// `None` for a get.
     pub(super) consumer: Option<String>,
+    pub(super) seen_at: Duration,
     /// From then on the broker may have taken it back.
     pub(super) deadline: Duration,
     pub(super) attempts: Option<i64>,
@@ -43,18 +42,18 @@ pub(super) struct Subscription {
 #[derive(Default)]
 pub(super) struct Channel {
     /// Whether the broker has said that it is open. Until then, events are for its predecessor.
-    is_open: bool,
+    pub(super) is_open: bool,
     prefetch: u16,
     pub(super) global_prefetch: u16,
     pub(super) subscriptions: BTreeMap<String, Subscription>,
     pub(super) holds: BTreeMap<u64, Hold>,
-    gets: VecDeque<Option<QueueId>>,
+    pub(super) gets: VecDeque<Option<QueueId>>,
     /// The settlements that wait for a commit, on a transactional channel.
     uncommitted: Option<Vec<(u64, Verdict)>>,
     /// When each unanswered commit came, and what it removes.
-    committing: VecDeque<(Duration, Vec<CopyId>)>,
+    pub(super) committing: VecDeque<(Duration, Vec<CopyId>)>,
     /// From a commit to its answer, for the commits that were answered last.
-    last_wait: Range<Duration>,
+    pub(super) last_wait: Range<Duration>,
 }
 
 impl Channel {
@@ -143,7 +142,7 @@ impl Ledger {
         self.connections.get_mut(&link)?.channels.get_mut(&number)
     }
 
-    fn end_channel(&mut self, (link, number): ChannelId) {
+    pub(super) fn end_channel(&mut self, (link, number): ChannelId) {
         self.connections.get_mut(&link).map(|it| it.channels.remove(&number));
         self.workers_lost += 1;
     }
@@ -259,92 +258,4 @@ impl Ledger {
         }
         removed
     }
-
-    pub(crate) fn event(&mut self, link: LinkId, event: &Event) {
-        self.log.trace(self.now(), format_args!("link {link} < {event:?}"));
-        match *event {
-            Event::Deliver { channel, ref consumer, tag, redelivered, ref message } => {
-                let consumer = consumer.to_string();
-                match self.consumers.get(&(link, channel, consumer.clone())) {
-                    Some(&queue) => {
-                        let delivery =
-                            Delivery { queue, consumer: Some(consumer), tag, redelivered, message };
-                        self.deliver((link, channel), delivery);
-                    }
-                    None => self.violation(format!("protocol: there is no consumer {consumer}")),
-                }
-            }
-            Event::Reply { channel, ref reply } => self.reply((link, channel), reply),
-            Event::Notice { channel, ref notice } => match &**notice {
-                Notice::Closed(fault) if fault.code == ReplyCode::NOT_FOUND => {
-                    self.end_channel((link, channel))
-                }
-                Notice::Closed(fault) => {
-                    self.violation(format!("protocol: a channel closed: {fault}"))
-                }
-                Notice::Reclaim { .. } => self.note("reclaims", format_args!("on link {link}")),
-                _ => {}
-            },
-            Event::Connection(ref it) if matches!(**it, ConnectionEvent::Close(_)) => {
-                self.end_link(link)
-            }
-            _ => {}
-        }
-    }
-
-    fn reply(&mut self, id: ChannelId, reply: &Reply) {
-        let (now, channel) = (self.now(), self.channel(id));
-        match (reply, channel) {
-            (&Reply::Got { tag, redelivered, ref message, .. }, channel) => {
-                let queue =
-                    channel.filter(|it| it.is_open).and_then(|it| it.gets.pop_front()).flatten();
-                match queue {
-                    Some(queue) => self
-                        .deliver(id, Delivery { queue, consumer: None, tag, redelivered, message }),
-                    None => self.deliver_from_anywhere(message),
-                }
-            }
-            (Reply::Done(method), Some(channel)) if *method == Call::OpenChannel.method() => {
-                channel.is_open = true
-            }
-            (_, Some(Channel { is_open: false, .. }) | None) => {}
-            (Reply::Empty, Some(channel)) => drop(channel.gets.pop_front()),
-            (Reply::Done(method), Some(channel)) if *method == Call::Commit.method() => {
-                let (since, removed) = channel.committing.pop_front().unwrap_or_default();
-                channel.last_wait = since.min(channel.earliest_dispatch(now))..now;
-                for id in removed {
-                    let copy = self.copy(id);
-                    copy.died |= copy.gone.replace(Gone::ForGood) == Some(Gone::Dying);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// A get was answered on a channel that has ended, so its queue is not known.
-    fn deliver_from_anywhere(&mut self, message: &Message) {
-        let Some(job) = self.expect_job(message.body()) else { return };
-        for queue in self.accounts[job].job.queues.clone() {
-            self.copy((job, queue)).deliveries += 1;
-        }
-    }
-
-    fn deliver(&mut self, channel: ChannelId, delivery: Delivery<'_>) {
-        let Some(job) = self.expect_job(delivery.message.body()) else { return };
-        let id = (job, delivery.queue);
-        self.note("deliveries", format_args!("job {job}"));
-        self.copy(id).deliveries += 1;
-        // On a channel that has ended, the broker may have requeued it before it was seen here.
-        if self.channel(channel).is_some_and(|it| it.is_open) {
-            self.judge_delivery(channel, id, delivery);
-        }
-    }
-}
-
-pub(super) struct Delivery<'a> {
-    queue: QueueId,
-    pub(super) consumer: Option<String>,
-    pub(super) tag: u64,
-    pub(super) redelivered: bool,
-    pub(super) message: &'a Message,
 }

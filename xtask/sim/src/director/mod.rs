@@ -1,5 +1,7 @@
 //! One run: set up, cause faults, stop them, and demand that all the work gets done.
 
+mod storm;
+
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,6 +16,7 @@ use fairlane_transport_mem::{ManualRuntime, Task};
 use fastrand::Rng;
 use futures::FutureExt;
 
+use self::storm::Fault;
 use crate::{
     actors,
     scenario::{Draw, Scenario},
@@ -26,20 +29,6 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const LONGEST_WAIT: Duration = Duration::from_secs(11);
 /// The broker syncs within this time, even what nobody waits for.
 const SYNCED_WITHIN: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, Debug)]
-enum Fault {
-    CutLink,
-    StallLink,
-    SlowLink,
-    HealLinks,
-    Crash,
-    Restart,
-    HaltDisk,
-    FailWrite,
-    FailSync,
-    FillDisk,
-}
 
 pub(crate) struct Director {
     runtime: ManualRuntime,
@@ -75,7 +64,7 @@ impl Director {
         let publishers = self.wait("setting up", actors::start(&world, rng))??;
         self.storm()?;
         self.calm_down()?;
-        self.drain(publishers)?;
+        self.drain(publishers).inspect_err(|_| self.note_disk())?;
         self.inspect_disk()
     }
 
@@ -83,80 +72,14 @@ impl Director {
         self.world.ledger().note(what, format_args!("{detail:?}"));
     }
 
+    fn note_disk(&self) {
+        let files = self.disk.files().into_iter().map(|(path, bytes)| (path, bytes.len()));
+        self.note("disk", &(self.capacity, Vec::from_iter(files), self.broker().memory()));
+    }
+
     fn wait<T>(&self, what: &str, future: impl Future<Output = T>) -> Result<T> {
         let output = self.runtime.block_on_for(PATIENCE, future);
         output.with_context(|| format!("progress: {what} never ends"))
-    }
-
-    /// Each run has its own few kinds of fault, which reaches deeper than all of them at once.
-    fn storm(&mut self) -> Result<()> {
-        use Fault::*;
-        let all =
-            [CutLink, StallLink, SlowLink, Crash, Restart, HaltDisk, FailWrite, FailSync, FillDisk];
-        let mut faults: Vec<_> = all.into_iter().filter(|_| self.rng.one_in(3)).collect();
-        faults.push(HealLinks);
-        let (end, pace) =
-            (self.runtime.elapsed() + self.world.scenario.storm, self.rng.u64(50..900));
-        while self.runtime.elapsed() < end {
-            self.runtime.advance(Duration::from_micros(self.rng.u64(..pace * 1000)));
-            self.revive_if_failed()?;
-            let fault = self.rng.pick(&faults);
-            self.cause(fault)?;
-        }
-        Ok(())
-    }
-
-    fn cause(&mut self, fault: Fault) -> Result<()> {
-        let mut links = self.world.links.lock().clone();
-        links.retain(|link| !link.is_gone());
-        let link = self.rng.choice(&links);
-        let one_way = link.map(|link| self.rng.pick(&[link.to_broker(), link.to_client()]));
-        let what = match fault {
-            Fault::Crash => return self.crash(),
-            Fault::Restart => return self.restart(),
-            Fault::HaltDisk | Fault::FailWrite | Fault::FailSync => self.plan_disk_fault(fault),
-            Fault::FillDisk => {
-                let room = self.rng.u64(..2 * self.world.scenario.segment_size);
-                self.limit_disk((self.disk.used() + room).saturating_sub(200));
-                "fault: disk filled"
-            }
-            Fault::CutLink => {
-                link.inspect(|link| link.cut());
-                "fault: link cut"
-            }
-            Fault::StallLink => {
-                one_way.inspect(|link| link.stall());
-                "fault: link stalled"
-            }
-            Fault::SlowLink => {
-                one_way.inspect(|link| link.delay(self.rng.millis(0..200)));
-                "fault: link slowed"
-            }
-            Fault::HealLinks => {
-                links.iter().for_each(|link| link.resume());
-                "links healed"
-            }
-        };
-        self.note(what, &());
-        Ok(())
-    }
-
-    fn plan_disk_fault(&mut self, fault: Fault) -> &'static str {
-        let after = self.rng.u32(..25);
-        self.disk_fault_planned = true;
-        self.troubled_since.get_or_insert(self.runtime.elapsed());
-        match fault {
-            Fault::FailWrite => self.disk.fail_write_after(after),
-            Fault::FailSync => self.disk.fail_sync_after(after / 2),
-            _ => self.disk.halt_after(after),
-        }
-        "fault: disk set to fail"
-    }
-
-    fn limit_disk(&mut self, capacity: u64) {
-        self.capacity = Some(capacity);
-        self.disk.set_capacity(self.capacity);
-        self.troubled_since.get_or_insert(self.runtime.elapsed());
     }
 
     fn broker(&self) -> Broker {
@@ -270,7 +193,8 @@ impl Director {
             self.crash()?;
         }
         if let Some(capacity) = self.capacity {
-            self.limit_disk(capacity.max(8 << 10));
+            // Definitions are never settled, so the reserve must have room to move them.
+            self.limit_disk(capacity.max(self.world.scenario.work_queues as u64 * (8 << 10)));
         }
         for link in self.world.links.lock().iter() {
             link.delay(Duration::ZERO);
