@@ -12,7 +12,7 @@ const PREEMPTIONS: &str = "4";
 pub(crate) fn check() -> Result<()> {
     let packages = PACKAGES.iter().flat_map(|package| ["--package", package]);
     run(cargo()
-        .args(["test", "--release", "--lib"])
+        .args(["test", "--profile=sim", "--lib"])
         .args(packages)
         .arg("loom_models")
         .env("LOOM_MAX_PREEMPTIONS", PREEMPTIONS))
