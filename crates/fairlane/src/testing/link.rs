@@ -98,7 +98,7 @@ struct Dialer {
 impl Connector for Dialer {
     async fn connect(&self) -> Result<ClientLink, LinkError> {
         let TestLink { stage, runtime, weather } = &self.link;
-        if !self.has_connected.swap(true, Ordering::Relaxed) && stage.current().is_none() {
+        if !self.has_connected.swap(true, Ordering::Relaxed) && stage.serving().is_none() {
             let why = "the test broker has crashed and has not been restarted";
             return Err(io::Error::new(io::ErrorKind::ConnectionRefused, why).into());
         }

@@ -2,6 +2,7 @@
 
 use event_listener::Event;
 use fairlane_broker::Broker;
+use futures::FutureExt;
 use parking_lot::Mutex;
 
 #[derive(Debug, Default)]
@@ -24,11 +25,16 @@ impl Stage {
         self.running.lock().clone()
     }
 
-    /// The broker, once there is one.
+    /// One whose store has failed would drop each link, and a test's clients redial at once.
+    pub(super) fn serving(&self) -> Option<Broker> {
+        self.current().filter(|broker| broker.stopping().now_or_never().is_none())
+    }
+
+    /// The broker, once there is one that serves.
     pub(super) async fn next(&self) -> Broker {
         loop {
             let started = self.started.listen();
-            if let Some(broker) = self.current() {
+            if let Some(broker) = self.serving() {
                 return broker;
             }
             started.await;
