@@ -54,7 +54,7 @@ test("a queue fills, and a dead letter of HTML is read, redriven and done", asyn
     done.push(job.content.toString());
     worker.ack(job);
   });
-  await sees("#verdicts", "Healthy.");
+  await sees("#verdicts", "Nothing is holding its messages up.");
   await press("Dead letters 1");
   await sees("#messages tr", "rejected in jobs");
   await press(MARKUP);
@@ -152,7 +152,7 @@ test("the page says when its queue, and then its broker, is gone", async (t) => 
   const { broker, open, sees, channel } = await stage(t);
   await channel.assertQueue("jobs");
   await open("jobs");
-  await sees("#verdicts", "Healthy.");
+  await sees("#verdicts", "Nothing is holding its messages up.");
   await channel.deleteQueue("jobs");
   await sees("#absent", 'there is no queue "jobs"');
   await broker.stop();

@@ -39,7 +39,7 @@ try {
   await work("search.index", "indexer-1", { prefetch: 50, pace: 2 });
   await work("invoices", "billing-1", { prefetch: 1, pace: 100 });
 
-  const page = await browser.newPage({ viewport: { width: 1200, height: 740 } });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 780 } });
   await page.goto(`${broker.dashboard}/#queue=thumbnails`);
   await page.getByRole("button", { name: "Dead letters" }).click();
   await page.mouse.move(0, 0);

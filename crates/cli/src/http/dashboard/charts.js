@@ -10,15 +10,15 @@ function path(className, series, steps) {
   return element;
 }
 
-/** Draws the named series of `samples` on one scale from zero, and returns their peak. */
-export function draw(svg, samples, names) {
+/** Draws the named series of `samples` from zero to their peak, or to `least`, and returns the peak. */
+export function draw(svg, samples, names, least = 1) {
   const now = samples.at(-1).time;
   const peak = Math.max(0, ...samples.flatMap((sample) => names.map((name) => sample[name] ?? 0)));
   const x = (sample) => 100 - (100 * (now - sample.time)) / WINDOW;
   const shapes = (name) => {
     const known = samples.filter((sample) => name in sample);
     if (known.length < 2) return [];
-    const line = `M${known.map((sample) => `${x(sample)} ${100 - (100 * sample[name]) / (peak || 1)}`).join("L")}`;
+    const line = `M${known.map((sample) => `${x(sample)} ${100 - (100 * sample[name]) / Math.max(peak, least)}`).join("L")}`;
     return [path("area", name, `${line}V100H${x(known[0])}Z`), path("line", name, line)];
   };
   svg.setAttribute("viewBox", "0 0 100 100");

@@ -3,11 +3,11 @@
 import { purge, setPaused } from "./actions.js";
 import { draw } from "./charts.js";
 import { byId, fill, onPress, repeat, setEnabled, setText } from "./dom.js";
-import { exact, rate, span, toneOf } from "./format.js";
+import { exact, rate, span, toneOf, words } from "./format.js";
 import { recordQueue } from "./history.js";
 
 const [root, absent] = ["detail", "absent"].map(byId);
-const HEALTHY = { cause: null, explanation: "Healthy.", advice: "Nothing is holding its messages up." };
+const HEALTHY = { cause: null, explanation: "Nothing is holding its messages up.", advice: "" };
 
 export function showAbsence(reason) {
   [root.hidden, absent.hidden] = [true, false];
@@ -39,5 +39,5 @@ export function showDetail({ queue, why }) {
 
 function showVerdict(element, { cause, explanation, advice }) {
   element.dataset.tone = cause ? toneOf(cause) : "good";
-  fill(element, { explanation, advice });
+  fill(element, { cause: words(cause ?? "healthy"), explanation, advice });
 }

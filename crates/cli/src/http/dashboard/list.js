@@ -2,7 +2,7 @@
 
 import { draw } from "./charts.js";
 import { byId, fill, repeat } from "./dom.js";
-import { count, counted, exact, rate, toneOf, words } from "./format.js";
+import { count, counted, exact, rate, toneOf, visible, words } from "./format.js";
 import { recordQueue } from "./history.js";
 import { Pager } from "./pager.js";
 import { chosenQueue, linkTo } from "./route.js";
@@ -32,6 +32,7 @@ function showRow(row, queue) {
   const samples = recordQueue(queue);
   const link = row.querySelector("a");
   link.href = linkTo(queue.name);
+  link.title = visible(queue.name);
   link.ariaCurrent = queue.name === chosenQueue();
   row.dataset.tone = queue.cause ? toneOf(queue.cause) : "";
   fill(row, {
@@ -41,7 +42,8 @@ function showRow(row, queue) {
     in: rate(samples.at(-1).in),
     done: rate(samples.at(-1).done),
   });
-  draw(row.querySelector("svg"), samples, ["depth"]);
+  // Less than a second's work is no backlog, and should not look like one.
+  draw(row.querySelector("svg"), samples, ["depth"], Math.max(1, ...samples.map((sample) => sample.done ?? 0)));
 }
 
 search.oninput = sort.onchange = () => pager.turnTo(0);
