@@ -12,6 +12,7 @@ use super::{
     guard::Visitor,
     reply::{self, Answer},
 };
+use crate::active::is_active;
 
 /// A metric that every queue has: its name, its help, and its value.
 type PerQueue = (&'static str, &'static str, fn(&QueueSummary) -> f64);
@@ -62,7 +63,7 @@ fn escape(label: &str) -> String {
     for character in label.chars() {
         match character {
             '\\' | '"' | '\n' => escaped.extend(character.escape_default()),
-            _ if character.is_control() => escaped += &format!("\\{}", character.escape_unicode()),
+            _ if is_active(character) => escaped += &format!("\\{}", character.escape_unicode()),
             _ => escaped.push(character),
         }
     }

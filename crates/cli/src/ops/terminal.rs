@@ -6,14 +6,10 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
+use crate::active::is_active;
+
 /// In a log, only every so many reports of progress get a line.
 const REPORTS_PER_LINE: usize = 10;
-
-/// Control characters, and those that break lines or reorder the text around them.
-fn is_active(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
 
 fn replace_active(text: &str, escape: impl Fn(char) -> String) -> String {
     let mut safe = String::with_capacity(text.len());

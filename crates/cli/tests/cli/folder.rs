@@ -34,7 +34,10 @@ impl Folder {
 
     pub(crate) fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.0).env_remove("FAIRLANE_URL").env_remove("FAIRLANE_LOG");
+        command.current_dir(&self.0);
+        for setting in ["URL", "LOG", "HTTP", "USER", "PASSWORD", "VHOST"] {
+            command.env_remove(format!("FAIRLANE_{setting}"));
+        }
         command
     }
 

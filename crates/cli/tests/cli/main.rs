@@ -1,9 +1,10 @@
-//! The `fairlane` binary, run as its users run it. Its HTTP side has tests of its own.
+//! The `fairlane` binary, run as its users run it.
 
 #![cfg(unix)]
 
 mod config;
 mod folder;
+mod http;
 mod process;
 mod publish;
 mod salvage;

@@ -1,7 +1,9 @@
 //! What this crate adds to its parts: connecting, listening, the default runtime and `testing`.
+//! Also an operator's view of a broker, which takes real clients to set up.
 
 mod connecting;
 mod listening;
+mod ops;
 mod runtime;
 mod testing;
 
