@@ -69,8 +69,7 @@ fn start_rabbitmq() -> Result<Server> {
 #[derive(Debug)]
 pub(crate) struct Fairlane {
     server: Server,
-    http: SocketAddr,
-    agent: Agent,
+    pub(crate) http: Http,
     data: TempDir,
 }
 
@@ -81,18 +80,42 @@ impl Fairlane {
         let arguments = ["--http", &http_text, "--data-dir"].map(OsStr::new);
         let arguments = [&arguments[..], &[data.path().as_os_str()], more].concat();
         let agent = Agent::config_builder().proxy(None).build().into();
-        Ok(Self { server: Server::fairlane(binary, arguments)?, http, agent, data })
+        let http = Http { address: http, agent };
+        Ok(Self { server: Server::fairlane(binary, arguments)?, http, data })
     }
 
     /// Stops the broker in order, and leaves its data.
     pub(crate) fn stop(self) -> TempDir {
         self.data
     }
+}
 
+impl Deref for Fairlane {
+    type Target = Server;
+
+    fn deref(&self) -> &Server {
+        &self.server
+    }
+}
+
+/// The HTTP side of a Fairlane.
+#[derive(Debug)]
+pub(crate) struct Http {
+    address: SocketAddr,
+    agent: Agent,
+}
+
+impl Http {
     pub(crate) fn get(&self, path: &str) -> Result<String> {
-        let request = self.agent.get(format!("http://{}{path}", self.http));
+        let request = self.agent.get(format!("http://{}{path}", self.address));
         let response = request.header("Authorization", GUEST).call();
         Ok(response.with_context(|| format!("GET {path}"))?.body_mut().read_to_string()?)
+    }
+
+    pub(crate) fn post(&self, path: &str) -> Result<String> {
+        let request = self.agent.post(format!("http://{}{path}", self.address));
+        let response = request.header("Authorization", GUEST).send(&[]);
+        Ok(response.with_context(|| format!("POST {path}"))?.body_mut().read_to_string()?)
     }
 
     /// How long the engine's lock has been held since the start, in seconds.
@@ -102,13 +125,5 @@ impl Fairlane {
         let line = metrics.lines().find(|line| line.starts_with(COUNTER));
         let value = line.and_then(|line| line.rsplit(' ').next());
         Ok(value.with_context(|| format!("/metrics has no {COUNTER}"))?.parse()?)
-    }
-}
-
-impl Deref for Fairlane {
-    type Target = Server;
-
-    fn deref(&self) -> &Server {
-        &self.server
     }
 }

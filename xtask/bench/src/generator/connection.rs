@@ -107,9 +107,19 @@ impl Connection {
         Ok(())
     }
 
-    pub(super) fn delete_queue(&mut self, name: &str) -> Result<()> {
-        self.call(1, (50, 40))?.short(0).short_text(name).octet(0);
-        Ok(())
+    pub(super) fn purge_queue(&mut self, name: &str) -> Result<u64> {
+        self.empty_queue((50, 30), name)
+    }
+
+    pub(super) fn delete_queue(&mut self, name: &str) -> Result<u64> {
+        self.empty_queue((50, 40), name)
+    }
+
+    /// Calls a method that answers with the number of messages that it removed.
+    fn empty_queue(&mut self, method: (u16, u16), name: &str) -> Result<u64> {
+        self.call(1, method)?.short(0).short_text(name).octet(0);
+        let reply = self.await_replies()?;
+        Ok(u32::from_be_bytes(*reply.last_chunk().context("a reply without a count")?).into())
     }
 
     /// How many messages are ready, once all that was sent on channel 1 has been dealt with.

@@ -103,8 +103,13 @@ impl Run {
 
     /// Settles in random order, and tells how long the broker took over it.
     pub(crate) fn settle_shuffled(&mut self, Held(mut held): Held) -> Result<Duration> {
-        let subscriber = &mut self.subscribers[0];
         fastrand::Rng::with_seed(1).shuffle(&mut held);
+        self.settle(Held(held))
+    }
+
+    /// Settles in the order of arrival, and tells how long the broker took over it.
+    pub(crate) fn settle(&mut self, Held(held): Held) -> Result<Duration> {
+        let subscriber = &mut self.subscribers[0];
         held.into_iter().for_each(|due| settle(due, &mut subscriber.connection.output));
         let start = Instant::now();
         subscriber.catch_up(&self.load)?;
@@ -127,6 +132,16 @@ impl Run {
         self.publisher.connection.count_ready(&self.load.queue(queue))
     }
 
+    /// Purges the first queue, and tells how many messages it held.
+    pub(crate) fn purge(&mut self) -> Result<u64> {
+        self.publisher.connection.purge_queue(&self.load.queue(0))
+    }
+
+    /// Deletes the first queue, and tells how many messages it held.
+    pub(crate) fn delete(&mut self) -> Result<u64> {
+        self.publisher.connection.delete_queue(&self.load.queue(0))
+    }
+
     pub(crate) fn published(&self) -> u64 {
         self.ledger.published()
     }
@@ -143,9 +158,8 @@ impl Run {
         ensure!(missing == 0, "{missing} messages never arrived");
         let mut connection = self.publisher.connection;
         for queue in self.load.all_queues() {
-            connection.delete_queue(&queue)?;
-            let left = connection.await_replies()?;
-            ensure!(left == [0; 4], "{queue} still held messages after all had been settled");
+            let left = connection.delete_queue(&queue)?;
+            ensure!(left == 0, "{queue} still held messages after all had been settled");
         }
         connection.close()
     }

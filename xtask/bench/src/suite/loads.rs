@@ -79,7 +79,7 @@ fn on_fairlane(rig: &mut Rig, load: Load) -> Result<Readings> {
     let fairlane = rig.fairlane()?;
     let readings = steady(&fairlane, load, rig.duration)?;
     let elapsed = readings.get(Metric::Time).context("the run was not timed")?;
-    Ok(match fairlane.engine_busy() {
+    Ok(match fairlane.http.engine_busy() {
         Ok(busy) => readings.and(Metric::LockShare, busy / elapsed),
         Err(error) => {
             eprintln!("the lock's share is unknown: {error:#}");

@@ -7,6 +7,7 @@ mod features;
 mod footprint;
 mod library;
 mod loads;
+mod operations;
 mod probes;
 mod scale;
 
@@ -22,5 +23,6 @@ pub(crate) fn groups() -> Vec<Group> {
         footprint::group(),
         scale::group(),
         backlog::group(),
+        operations::group(),
     ]
 }
