@@ -56,6 +56,13 @@ def test_exclusive_queue_takes_only_publishes_from_other_connections(mq: Broker)
     mq.expect_contents(q, "job")
 
 
+def test_what_is_missing_counts_before_another_connections_lock(mq: Broker) -> None:
+    q, other = mq.queue(exclusive=True), mq.connect()
+    other.channel().queue_unbind(q, "amq.direct", "never bound")
+    with mq.channel_error(404, other.channel()) as channel:
+        channel.queue_bind(q, mq.exchange_name())
+
+
 def test_binding_twice_needs_one_unbind_but_arguments_make_another_binding(mq: Broker) -> None:
     exchange = mq.exchange("direct")
     q = mq.bound_queue(exchange, "key", "key")

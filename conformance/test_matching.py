@@ -66,6 +66,15 @@ def test_headers_binding(mq: Broker, binding: dict[str, object], matches: list[s
     mq.expect_contents(q, *matches)
 
 
+@pytest.mark.parametrize("wanted", ["pdf", b"pdf"], ids=["string", "byte array"])
+def test_byte_array_and_string_match_each_other(mq: Broker, wanted: str | bytes) -> None:
+    exchange = mq.exchange("headers")
+    q = mq.bound_queue(exchange, match={"format": wanted})
+    for name, value in {"string": "pdf", "byte array": b"pdf", "other": b"png"}.items():
+        mq.publish("ignored", name, exchange=exchange, headers={"format": value})
+    mq.expect_contents(q, "string", "byte array")
+
+
 @pytest.mark.parametrize("mode", ["some", 1])
 def test_unknown_x_match_is_406(mq: Broker, mode: object) -> None:
     q, exchange = mq.queue(), mq.exchange("headers")

@@ -171,9 +171,12 @@ impl Value {
         if let Self::Table(table) = self { Some(table) } else { None }
     }
 
-    /// Equality that looks past the width and sign of integers.
+    /// Equality that looks past the width and sign of integers, and takes a byte array for a string.
     pub fn is_equivalent(&self, other: &Self) -> bool {
-        self == other || self.as_i64().is_some_and(|n| other.as_i64() == Some(n))
+        match (self, other) {
+            (Self::String(a) | Self::Bytes(a), Self::String(b) | Self::Bytes(b)) => a == b,
+            _ => self == other || self.as_i64().is_some_and(|n| other.as_i64() == Some(n)),
+        }
     }
 }
 

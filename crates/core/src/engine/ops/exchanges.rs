@@ -115,6 +115,7 @@ impl Engine {
         let binding = self.check_binding(channel, binding)?;
         self.check_arguments(&binding.arguments)?;
         let identity = self.identify(&binding)?;
+        self.check_unlocked(channel, &binding)?;
         if self.router.find_binding(&identity).is_some() {
             return Ok(());
         }
@@ -134,8 +135,19 @@ impl Engine {
         let binding = self.check_binding(channel, binding)?;
         let found =
             self.identify(&binding).ok().and_then(|identity| self.router.find_binding(&identity));
-        self.router.unbind(found.into_iter().collect(), &mut self.services.journal);
+        if let Some(found) = found {
+            self.check_unlocked(channel, &binding)?;
+            self.router.unbind(vec![found], &mut self.services.journal);
+        }
         Ok(())
+    }
+
+    /// Refuses a binding to a queue that is exclusive to another connection.
+    fn check_unlocked(&self, channel: ChannelId, binding: &Binding) -> Result<()> {
+        match &binding.destination {
+            Destination::Queue(name) => self.look_up_queue(channel, name).map(drop),
+            Destination::Exchange(_) => Ok(()),
+        }
     }
 
     /// Fills in the names that a binding may leave out, and checks that the user may make it.
@@ -149,7 +161,6 @@ impl Engine {
                 if both_implied {
                     key = name.clone();
                 }
-                self.look_up_queue(channel, &name)?;
                 Destination::Queue(name)
             }
         };
