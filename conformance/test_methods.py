@@ -132,6 +132,15 @@ def test_cancelling_an_unknown_consumer_succeeds(mq: Broker) -> None:
     assert mq.wire().call(Basic.Cancel("nobody"), Basic.CancelOk).consumer_tag == "nobody"
 
 
+@pytest.mark.parametrize("durable", [False, True])
+def test_delete_is_answered_before_the_channels_own_consumer_is_cancelled(mq: Broker, durable: bool) -> None:
+    """py-amqp raises a cancel out of whichever call is waiting."""
+    q, wire = mq.queue(durable=durable), mq.wire()
+    wire.call(Basic.Consume(queue=q, consumer_tag="own"), Basic.ConsumeOk)
+    wire.call(Queue.Delete(queue=q), Queue.DeleteOk)
+    assert wire.expect(Basic.Cancel).consumer_tag == "own"
+
+
 def test_client_that_did_not_ask_for_cancel_notifications_gets_none(mq: Broker) -> None:
     q, wire = mq.queue(), mq.wire(capabilities={})
     wire.call(Basic.Consume(queue=q), Basic.ConsumeOk)

@@ -97,6 +97,9 @@ pub struct Engine {
     warned_of: BTreeSet<String>,
     /// The channel that its client has closed last in the current batch.
     just_closed: Option<peers::channel::Address>,
+    /// The consumers that the current call has ended on its own channel, which hears of them after
+    /// the reply.
+    cancelled_by_call: Vec<crate::Name>,
     /// Whether the last call stopped at its work limit.
     unfinished: bool,
     /// Scratch space, so that routing allocates nothing.
@@ -118,6 +121,7 @@ impl Engine {
             awaiting_payloads: Vec::new(),
             warned_of: BTreeSet::new(),
             just_closed: None,
+            cancelled_by_call: Vec::new(),
             unfinished: false,
             spare_routes: Routes::default(),
         }

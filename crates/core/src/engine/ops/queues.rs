@@ -189,21 +189,34 @@ impl Engine {
         if if_empty && queue.ready.len() + queue.delayed.len() > 0 {
             return Err(precondition(format!("{} not empty", self.describe(resource))));
         }
-        Ok(Reply::Deleted(wire_count(self.remove_queue(id))))
+        Ok(Reply::Deleted(wire_count(self.remove_queue_for(Some(channel), id))))
+    }
+
+    /// Ends the consumers of a queue that is being deleted, and sees that they are told.
+    fn end_consumers(&mut self, id: QueueId, caller: Option<ChannelId>) {
+        let consumers = self.queues[id].consumers.iter().map(|(_, consumer)| consumer);
+        let running = consumers.filter(|consumer| !consumer.standing.cancelled);
+        let running: Vec<_> = running.map(|it| (it.channel, it.address, it.tag.clone())).collect();
+        for (channel, address, tag) in running {
+            self.detach_consumer(channel, &tag);
+            match self.session(channel).capabilities.consumer_cancel_notify {
+                true if caller == Some(channel) => self.cancelled_by_call.push(tag),
+                true => self.peers.notify(address, Notice::Cancelled(tag)),
+                false => {}
+            }
+        }
     }
 
     /// Deletes a queue, and returns how many messages waited in it. Unacked ones end when settled.
     pub(super) fn remove_queue(&mut self, id: QueueId) -> usize {
-        let Some(queue) = self.queues.get(id) else { return 0 };
-        let running = queue.consumers.iter().filter(|(_, consumer)| !consumer.standing.cancelled);
-        let running: Vec<_> =
-            running.map(|(_, it)| (it.channel, it.address, it.tag.clone())).collect();
-        for (channel, address, tag) in running {
-            self.detach_consumer(channel, &tag);
-            if self.session(channel).capabilities.consumer_cancel_notify {
-                self.peers.notify(address, Notice::Cancelled(tag));
-            }
+        self.remove_queue_for(None, id)
+    }
+
+    fn remove_queue_for(&mut self, caller: Option<ChannelId>, id: QueueId) -> usize {
+        if self.queues.get(id).is_none() {
+            return 0;
         }
+        self.end_consumers(id, caller);
         let mut queue = self.queues.remove(id).expect("it was found above");
         let messages = queue.clear(Removal::QueueDeleted, &mut self.services);
         self.services.timers.disarm(Timer::Queue(id), &mut queue.timer);

@@ -8,8 +8,8 @@ use crate::{
         peers::channel::Address,
     },
     protocol::{
-        Call, ConnectionEvent, ConnectionRequest, Fault, MethodId, Reply, ReplyCode, Request,
-        Verdict,
+        Call, ConnectionEvent, ConnectionRequest, Fault, MethodId, Notice, Reply, ReplyCode,
+        Request, Verdict,
     },
 };
 
@@ -87,6 +87,10 @@ impl Engine {
                 self.peers.hold(address, self.services.journal.await_commit());
             }
             self.peers.reply(address, reply);
+        }
+        // py-amqp fails a delete if a cancel comes before its reply.
+        for tag in self.cancelled_by_call.drain(..) {
+            self.peers.notify(address, Notice::Cancelled(tag));
         }
         Ok(())
     }
