@@ -190,6 +190,23 @@ fn a_commit_moves_what_it_rejects_in_its_own_group_even_if_that_is_paged_out() {
 }
 
 #[test]
+fn a_consumer_whose_commit_waits_for_the_disk_is_passed_over_until_the_sync() {
+    let mut it = Stored::new(ROOMY, Table::new());
+    let committer = it.rig.worker(1);
+    it.rig.call(committer, Call::SelectTransactions).unwrap();
+    it.rig.publish(["a", "b", "c"]);
+    let [job] = it.rig.expect(committer, ["a"]);
+    it.rig.settle(&job, Verdict::Ack);
+    it.rig.send(committer, Request::call(1, Call::Commit));
+    it.rig.expect(committer, []);
+    let other = it.rig.worker(1);
+    it.rig.expect(other, ["b"]);
+    it.work();
+    assert_eq!(it.rig.answers(committer).len(), 1);
+    it.rig.expect(committer, ["c"]);
+}
+
+#[test]
 fn a_backlog_far_above_the_budget_is_paged_and_keeps_its_order() {
     let budget = 1 << 20;
     let mut it = Stored::new(budget, Table::new());

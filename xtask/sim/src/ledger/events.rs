@@ -45,7 +45,7 @@ impl Ledger {
     }
 
     fn reply(&mut self, id: ChannelId, reply: &Reply) {
-        let (now, channel) = (self.now(), self.channel(id));
+        let channel = self.channel(id);
         match (reply, channel) {
             (&Reply::Got { tag, redelivered, ref message, .. }, channel) => {
                 let queue =
@@ -62,9 +62,7 @@ impl Ledger {
             (_, Some(Channel { is_open: false, .. }) | None) => {}
             (Reply::Empty, Some(channel)) => drop(channel.gets.pop_front()),
             (Reply::Done(method), Some(channel)) if *method == Call::Commit.method() => {
-                let (since, removed) = channel.committing.pop_front().unwrap_or_default();
-                channel.last_wait = since.min(channel.earliest_dispatch(now))..now;
-                for id in removed {
+                for id in channel.committing.pop_front().unwrap_or_default() {
                     let copy = self.copy(id);
                     copy.died |= copy.gone.replace(Gone::ForGood) == Some(Gone::Dying);
                 }

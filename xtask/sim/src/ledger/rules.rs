@@ -27,31 +27,28 @@ fn require(holds: bool, rule: &'static str, how: impl FnOnce() -> String) -> Che
 impl Ledger {
     pub(super) fn judge_delivery(&mut self, channel: ChannelId, id: CopyId, it: Delivery<'_>) {
         let (now, spec) = (self.now(), self.scenario.queues[id.1].clone());
-        let sent = self.channel(channel).map_or(now, |channel| channel.earliest_dispatch(now));
         let attempts = it.message.header(DELIVERY_COUNT).and_then(|count| count.as_i64());
         let hold = Hold {
             copy: id,
             consumer: it.consumer,
             seen_at: now,
-            deadline: spec.timeout.map_or(Duration::MAX, |timeout| sent + timeout),
+            deadline: spec.timeout.map_or(Duration::MAX, |timeout| now + timeout),
             attempts: spec.delivery_limit.map(|_| attempts.unwrap_or(0)),
         };
         let state = self.channel(channel).expect("only open channels are judged");
         let auto_ack = hold.consumer.as_ref().is_some_and(|tag| state.subscriptions[tag].auto_ack);
         self.doubt_if_overdue(id);
         let checked = match spec.role {
-            // It was taken back before it was seen, so what followed has been seen first.
-            _ if hold.deadline <= now => Ok(()),
             _ if self.copy(id).republished => Ok(()),
             Role::DeadLetters(home) => {
                 self.doubt_if_overdue((id.0, home));
                 self.check_alone(id, it.redelivered).and(self.check_death(id.0, home, it.message))
             }
             Role::Work | Role::Results => (self.check_alone(id, it.redelivered))
-                .and(self.check_time(id, sent))
+                .and(self.check_time(id))
                 .and(self.check_attempts(&hold))
                 .and(self.check_key_concurrency(id, auto_ack))
-                .and(self.check_order(id, sent, it.redelivered, auto_ack)),
+                .and(self.check_order(id, it.redelivered, auto_ack)),
         };
         let checked = checked.and(self.check_single_active(channel, &hold));
         if let Err((rule, how)) = checked.and(self.check_prefetch(channel, &hold)) {
@@ -150,14 +147,14 @@ impl Ledger {
         Some(enqueued? + job.delay.unwrap_or_default() + ttl)
     }
 
-    fn check_time(&mut self, id @ (job, queue): CopyId, sent: Duration) -> Checked {
+    fn check_time(&mut self, id @ (job, queue): CopyId) -> Checked {
         let (now, account) = (self.now(), &self.accounts[job]);
         let arrival = account.arrival.filter(|_| account.job.queues.contains(&queue));
         let arrival = arrival.ok_or(("routing", "was never published to it".to_owned()))?;
         let due = arrival.at + account.job.delay.unwrap_or_default();
         require(due <= now + ROUNDING, "delay", || format!("came {:?} early", due - now))?;
         let expiry = self.expiry(id, account.confirmed_at).unwrap_or(now);
-        require(sent <= expiry + ROUNDING, "ttl", || format!("came {:?} late", sent - expiry))?;
+        require(now <= expiry + ROUNDING, "ttl", || format!("came {:?} late", now - expiry))?;
         let retry = self.copy(id).certain.not_before;
         require(retry <= now + ROUNDING, "backoff", || format!("came back {:?} early", retry - now))
     }
@@ -167,18 +164,11 @@ impl Ledger {
         let certain = self.copy(hold.copy).certain;
         let failures = certain.failures;
         require(failures <= limit, "delivery limit", || format!("came after {failures} failures"))?;
-        let is_exact = !self.may_have_timed_out_unseen(hold.copy.1);
-        let expected = certain.attempts.filter(|(_, lost)| is_exact && *lost == self.workers_lost);
+        let expected = certain.attempts.filter(|(_, lost)| *lost == self.workers_lost);
         let (expected, counted) = (expected.map(|(count, _)| count), hold.attempts);
         require(expected.is_none() || expected == counted, "attempts", || {
             format!("counts {counted:?} failed attempts, and has had {expected:?}")
         })
-    }
-
-    fn may_have_timed_out_unseen(&self, queue: QueueId) -> bool {
-        let Some(timeout) = self.scenario.queues[queue].timeout else { return false };
-        let channels = self.connections.values().flat_map(|it| it.channels.values());
-        channels.filter_map(|it| it.held_up_since()).any(|since| since + timeout <= self.now())
     }
 
     fn check_prefetch(&mut self, id: ChannelId, new: &Hold) -> Checked {
@@ -235,7 +225,7 @@ impl Ledger {
     fn check_order(
         &mut self,
         id @ (job, queue): CopyId,
-        sent: Duration,
+
         redelivered: bool,
         auto_ack: bool,
     ) -> Checked {
@@ -255,8 +245,8 @@ impl Ledger {
         // Deliveries of one instant on different links are seen in any order.
         let overtaker = self.ordered.iter().find(|&&((other, from), at, was_first)| {
             let binds = match is_strict {
-                true => !auto_ack || at < sent,
-                false => was_first && !redelivered && at < sent,
+                true => !auto_ack || at < now,
+                false => was_first && !redelivered && at < now,
             };
             let is_behind = |it: (_, usize, u8)| it.0 == line && it.1 > number && it.2 <= priority;
             binds && from == queue && place(other).is_some_and(is_behind)

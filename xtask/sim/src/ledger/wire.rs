@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     mem,
-    ops::Range,
     time::Duration,
 };
 
@@ -50,23 +49,8 @@ pub(super) struct Channel {
     pub(super) gets: VecDeque<Option<QueueId>>,
     /// The settlements that wait for a commit, on a transactional channel.
     uncommitted: Option<Vec<(u64, Verdict)>>,
-    /// When each unanswered commit came, and what it removes.
-    pub(super) committing: VecDeque<(Duration, Vec<CopyId>)>,
-    /// From a commit to its answer, for the commits that were answered last.
-    pub(super) last_wait: Range<Duration>,
-}
-
-impl Channel {
-    /// The earliest that a delivery which is seen `now` can have left its queue. Events wait
-    /// behind the answer to a commit, which waits for the disk.
-    pub(super) fn earliest_dispatch(&self, now: Duration) -> Duration {
-        if self.last_wait.end == now { self.last_wait.start } else { now }
-    }
-
-    /// Since when deliveries may have been waiting unseen.
-    pub(super) fn held_up_since(&self) -> Option<Duration> {
-        self.committing.front().map(|(since, _)| *since)
-    }
+    /// What each unanswered commit removes.
+    pub(super) committing: VecDeque<Vec<CopyId>>,
 }
 
 #[derive(Default)]
@@ -232,9 +216,9 @@ impl Ledger {
             Call::SelectTransactions | Call::Rollback => channel.uncommitted = Some(Vec::new()),
             Call::Commit => {
                 let settlements = channel.uncommitted.replace(Vec::new()).unwrap_or_default();
-                let commit = (self.now(), self.settle(id, settlements));
+                let removed = self.settle(id, settlements);
                 if let Some(channel) = self.channel(id) {
-                    channel.committing.push_back(commit);
+                    channel.committing.push_back(removed);
                 }
             }
             _ => {}

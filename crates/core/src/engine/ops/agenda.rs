@@ -51,13 +51,17 @@ impl Engine {
 
     /// Offers a drained link's room to the consumers that it held up, one queue at a time.
     pub(in crate::engine) fn resume_link(&mut self, id: ConnectionId) {
-        while let Some(connection) = self.peers.connections.get_mut(id)
+        // Counted first, because one whose channel waits for a sync goes straight back in line.
+        let mut left = self.peers.connections.get(id).map_or(0, |it| it.waiting.len());
+        while left > 0
+            && let Some(connection) = self.peers.connections.get_mut(id)
             && let Some(first) = connection.waiting.front().filter(|_| !connection.outbox.is_full())
         {
             let queue = &mut self.queues[first.queue];
             let scene = queue.scene(&self.peers.channels, &self.services);
-            let group = connection.waiting.iter().take(RESUME_GROUP);
+            let group = connection.waiting.iter().take(RESUME_GROUP.min(left));
             let group = group.take_while(|waiting| waiting.queue == queue.id).count();
+            left -= group;
             for ConsumerRef { consumer, .. } in connection.waiting.drain(..group) {
                 queue.consumers.lift(consumer, Holds::LINK_FULL, scene);
             }

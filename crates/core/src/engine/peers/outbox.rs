@@ -72,6 +72,12 @@ impl Outbox {
         self.weight.all >= DELIVERY_BUFFER
     }
 
+    /// Whether a delivery on `channel` would go straight to the link, and not wait for a sync.
+    #[inline]
+    pub(crate) fn has_way_for(&self, channel: ChannelNumber) -> bool {
+        !self.is_full() && !self.held.contains_key(&channel)
+    }
+
     pub(crate) fn is_flooded(&self) -> bool {
         self.weight.answers >= ANSWER_BUFFER
     }

@@ -111,7 +111,7 @@ impl Queue {
             let id = self.consumers.pick(scene)?;
             let consumer = &self.consumers[id];
             let connection = &mut peers.connections[consumer.address.connection];
-            if connection.outbox.is_full() {
+            if !connection.outbox.has_way_for(consumer.address.number) {
                 connection.waiting.push_back(ConsumerRef { queue: self.id, consumer: id });
                 self.consumers.hold(id, Holds::LINK_FULL, scene);
             } else if suspect && consumer.state.unacked > 0 {

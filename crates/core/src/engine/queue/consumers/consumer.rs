@@ -43,6 +43,7 @@ bitflags::bitflags! {
     /// The reasons for which the engine passes over a consumer, whatever the policy.
     #[derive(Clone, Copy, Default)]
     pub(crate) struct Holds: u8 {
+        /// Its link is full, or its channel waits for a sync.
         const LINK_FULL = 1;
         /// A hung worker must not drain its queue into the dead letters.
         const OVERDUE = 1 << 1;
