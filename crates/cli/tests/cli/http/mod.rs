@@ -90,7 +90,7 @@ async fn bury(client: &Client, queue: &str, bodies: &[&str]) -> Result<Queue> {
     let queue = client.queue(queue).dead_letter_to("dead").declare().await?;
     for body in bodies {
         queue.publish(body).header(body, *body).await?;
-        queue.get().await?.context("it was confirmed")?.reject_because(*body).await?;
+        queue.get().await?.context("it was confirmed")?.reject_because(body).await?;
     }
     queue.counts().await?;
     Ok(queue)
