@@ -107,11 +107,14 @@ fn a_queue_can_be_deleted_when_no_group_fits() {
     opened.commit(vec![define(1), define(2)]);
     opened.fill(3..20);
     disk.set_capacity(Some(disk.used()));
-    let stuck = (20..1000).find(|&id| !offer(&mut opened, vec![enqueue(id)])).unwrap();
-    assert!(offer(&mut opened, vec![remove([stuck])]));
-    assert!((0..100).all(|_| offer(&mut opened, vec![remove([2])])));
+    for _ in 0..1000 {
+        opened.store.append(vec![remove([3])]).unwrap();
+    }
+    opened.store.append(vec![remove([2])]).unwrap();
+    opened.store.sync().unwrap();
     disk.cut_power();
-    assert_eq!(open(&disk).items.len() as u64, stuck - 2);
+    let opened = open(&disk);
+    assert_eq!((opened.items.len(), opened.message_ids()), (17, Vec::from_iter(4..20)));
 }
 
 #[test]
