@@ -25,6 +25,10 @@ use tracing::level_filters::LevelFilter;
 
 use crate::logging::Log;
 
+/// Most messages are freed by another thread than made them, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A work-queue broker that speaks AMQP 0-9-1, and its tools.
 #[derive(Parser)]
 #[command(name = "fairlane", version)]

@@ -15,6 +15,10 @@ use super::{
 };
 use crate::error::{Error, Result};
 
+/// Publishers that have filled the window wait until this much is left in it. Otherwise they would
+/// be woken, and write, for every confirm.
+const RESUME_AT: usize = PUBLISH_WINDOW / 4 * 3;
+
 /// A publish that the session has taken on.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Posted {
@@ -119,6 +123,9 @@ impl Session {
     }
 
     pub(super) fn drain_backlog(&mut self) {
+        if self.unconfirmed_bytes > RESUME_AT {
+            return;
+        }
         while let Some((_, (.., next))) = self.backlog.first_key_value()
             && self.has_room_for(&next.message)
             && let Some((_, (id, ticket, outgoing))) = self.backlog.pop_first()

@@ -7,7 +7,7 @@ mod raw;
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use triomphe::{Arc, UniqueArc};
+use triomphe::Arc;
 
 pub use edit::Edit;
 pub use properties::Properties;
@@ -82,15 +82,7 @@ impl Message {
             middle,
             low,
         ];
-        let pieces = [&prefix, exchange, routing_key, properties, body];
-        let total = pieces.iter().map(|piece| piece.len()).sum();
-        let mut bytes: UniqueArc<[u8]> = std::iter::repeat_n(0, total).collect();
-        let mut at = 0;
-        for piece in pieces {
-            bytes[at..at + piece.len()].copy_from_slice(piece);
-            at += piece.len();
-        }
-        Ok(Self(bytes.shareable()))
+        Ok(Self(concat([&prefix, exchange, routing_key, properties, body])))
     }
 
     /// Reads what [`as_bytes`](Self::as_bytes) gave, and validates it again.
@@ -115,30 +107,43 @@ impl Message {
     /// All four parts at once.
     #[inline]
     pub fn parts(&self) -> Parts<'_> {
-        let (prefix, rest) = self.0.split_at(PREFIX_LEN);
-        let properties_len = u32::from_be_bytes([0, prefix[3], prefix[4], prefix[5]]);
-        let (exchange, rest) = rest.split_at(prefix[1].into());
-        let (routing_key, rest) = rest.split_at(prefix[2].into());
-        let (properties, body) = rest.split_at(properties_len as usize);
-        Parts { exchange, routing_key, properties, body }
+        let [key, properties, body] = self.starts();
+        Parts {
+            exchange: &self.0[PREFIX_LEN..key],
+            routing_key: &self.0[key..properties],
+            properties: &self.0[properties..body],
+            body: &self.0[body..],
+        }
+    }
+
+    /// Where the key, the properties and the body start.
+    #[inline]
+    fn starts(&self) -> [usize; 3] {
+        let &[_, exchange, lengths @ ..] =
+            self.0.first_chunk::<PREFIX_LEN>().expect("it is built so");
+        let lengths = u32::from_be_bytes(lengths) as usize;
+        let key = PREFIX_LEN + usize::from(exchange);
+        let properties = key + (lengths >> 24);
+        [key, properties, properties + (lengths & MAX_PROPERTIES_LEN)]
     }
 
     /// The exchange that it was published to; empty for the default exchange.
     #[inline]
     pub fn exchange(&self) -> &[u8] {
-        self.parts().exchange
+        &self.0[PREFIX_LEN..self.starts()[0]]
     }
 
     /// The key that it was published with. Like RabbitMQ, Fairlane does not require UTF-8.
     #[inline]
     pub fn routing_key(&self) -> &[u8] {
-        self.parts().routing_key
+        let [key, properties, _] = self.starts();
+        &self.0[key..properties]
     }
 
     /// The payload.
     #[inline]
     pub fn body(&self) -> &[u8] {
-        self.parts().body
+        &self.0[self.starts()[2]..]
     }
 
     /// Parses all the properties.
@@ -184,6 +189,23 @@ impl Message {
     fn raw_headers(&self) -> RawFields<'_> {
         RawFields::new(self.property(Property::Headers).unwrap_or_default())
     }
+}
+
+#[inline]
+fn concat<const N: usize>(pieces: [&[u8]; N]) -> Arc<[u8]> {
+    let len = pieces.iter().map(|piece| piece.len()).sum();
+    // Filling from an iterator ends in a loop over single bytes, which a short message would feel.
+    let mut bytes = match [0; 512].get(..len) {
+        Some(zeros) => Arc::from(zeros),
+        None => std::iter::repeat_n(0, len).collect(),
+    };
+    let mut rest = Arc::get_mut(&mut bytes).expect("it is not shared yet");
+    for piece in pieces.into_iter().filter(|piece| !piece.is_empty()) {
+        let place;
+        (place, rest) = rest.split_at_mut(piece.len());
+        place.copy_from_slice(piece);
+    }
+    bytes
 }
 
 impl fmt::Debug for Message {

@@ -147,6 +147,9 @@ impl Traits {
     pub(crate) const DELAYED: Self = Self(1 << 4);
     pub(crate) const COPIED: Self = Self(1 << 5);
     pub(crate) const NESTED: Self = Self(1 << 6);
+    /// Any of those that a broker may have to refuse or rewrite.
+    pub(crate) const CHECKED: Self =
+        Self(Self::EXPIRES.0 | Self::HAS_USER_ID.0 | Self::HAS_REPLY_TO.0 | Self::COPIED.0);
 
     #[inline]
     pub(crate) fn has(self, wanted: Self) -> bool {

@@ -9,6 +9,7 @@ use crate::{Message, Name, access::Secret};
 
 /// One thing that a client asks of a broker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[repr(u8)] // A plain tag is quicker to read than one that is packed into a field.
 pub enum Request {
     /// Routes a message.
     Publish {
@@ -23,10 +24,10 @@ pub enum Request {
     Settle {
         /// The channel that it arrived on.
         channel: ChannelNumber,
-        /// Which delivery.
-        tag: DeliveryTag,
         /// Whether all earlier deliveries are meant too; with tag 0, all of them.
         multiple: bool,
+        /// Which delivery.
+        tag: DeliveryTag,
         /// What became of it.
         verdict: Verdict,
     },
@@ -97,6 +98,7 @@ pub enum ConnectionRequest {
 
 /// What a worker says of a delivery.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(u8)]
 pub enum Verdict {
     /// It is done (`basic.ack`).
     Ack,

@@ -78,6 +78,7 @@ impl Engine {
     }
 
     /// Checks that the channel may publish to an exchange, and remembers that it may.
+    #[cold]
     fn open_exchange(
         &mut self,
         channel: ChannelId,
@@ -113,6 +114,13 @@ impl Engine {
                 "headers are nested {depth} deep, and the limit is {max}"
             )));
         }
+        match message.traits().has(Traits::CHECKED) {
+            true => self.check_properties(channel, message),
+            false => Ok(message),
+        }
+    }
+
+    fn check_properties(&self, channel: ChannelId, message: Message) -> Result<Message> {
         let traits = message.traits();
         let text =
             |property| String::from_utf8_lossy(message.property(property).unwrap_or_default());
@@ -161,17 +169,10 @@ impl Engine {
     ) {
         routes.queues.clear();
         routes.replies.clear();
-        let own_key = message.routing_key();
         if with_copies && message.traits().has(Traits::COPIED) {
-            let copies = COPY_HEADERS.map(|name| message.header(name));
-            let copies = copies.iter().flatten().filter_map(Value::as_array).flatten();
-            let copies = copies.filter_map(Value::as_str).map(str::as_bytes);
-            let mut keys: Vec<_> = copies.chain([own_key]).collect();
-            keys.sort_unstable();
-            keys.dedup();
-            self.route_keys(exchange, &keys, message, routes);
+            self.route_with_copies(exchange, message, routes);
         } else {
-            self.route_keys(exchange, &[own_key], message, routes);
+            self.route_keys(exchange, &[message.routing_key()], message, routes);
         }
         if routes.queues.len() > 1 {
             routes.queues.sort_unstable();
@@ -179,7 +180,23 @@ impl Engine {
         }
     }
 
-    #[inline]
+    #[cold]
+    fn route_with_copies(
+        &mut self,
+        exchange: Option<ExchangeId>,
+        message: &Message,
+        routes: &mut Routes,
+    ) {
+        let copies = COPY_HEADERS.map(|name| message.header(name));
+        let copies = copies.iter().flatten().filter_map(Value::as_array).flatten();
+        let copies = copies.filter_map(Value::as_str).map(str::as_bytes);
+        let mut keys: Vec<_> = copies.chain([message.routing_key()]).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        self.route_keys(exchange, &keys, message, routes);
+    }
+
+    #[inline(always)]
     fn route_keys(
         &mut self,
         exchange: Option<ExchangeId>,

@@ -14,7 +14,7 @@ use crate::{
 };
 
 impl Engine {
-    #[inline]
+    #[inline(always)]
     pub(in crate::engine) fn request(&mut self, connection: ConnectionId, request: Request) {
         let Some(state) = self.peers.connections.get(connection).filter(|it| !it.closed) else {
             return;
@@ -49,7 +49,7 @@ impl Engine {
         self.close_connection(connection, last_word);
     }
 
-    #[inline]
+    #[inline(always)]
     fn channel_request(&mut self, channel: ChannelId, request: Request) -> Result<()> {
         let postponed = &mut self.peers.channels[channel].postponed;
         if !postponed.is_empty() {
@@ -69,20 +69,21 @@ impl Engine {
             }
             Request::Call { no_wait, call, .. } => {
                 let method = call.method();
-                self.call(channel, *call, no_wait).map_err(|fault| fault.during(method))
+                self.call(channel, call, no_wait).map_err(|fault| fault.during(method))
             }
             Request::Refused { fault, .. } => Err(*fault),
             Request::Connection(_) => Ok(()),
         }
     }
 
-    fn call(&mut self, channel: ChannelId, call: Call, no_wait: bool) -> Result<()> {
+    #[inline(never)]
+    fn call(&mut self, channel: ChannelId, call: Box<Call>, no_wait: bool) -> Result<()> {
         // A reply describes the state that all earlier requests have led to.
         self.run_agenda();
         let address = self.peers.channels[channel].address;
         let changes = self.services.journal.changes;
         let promises_durability = promises_durability(&call);
-        if let Some(reply) = self.answer(channel, call)?.filter(|_| !no_wait) {
+        if let Some(reply) = self.answer(channel, *call)?.filter(|_| !no_wait) {
             if promises_durability && self.services.journal.changes != changes {
                 self.peers.hold(address, self.services.journal.await_commit());
             }

@@ -135,7 +135,7 @@ impl Engine {
         queue.schedule(&mut self.services);
         let is_late = entry.is_none();
         if let Some(entry) = entry {
-            if event == WhileUnacked::Acked {
+            if matches!(event, WhileUnacked::Acked) {
                 queue.ack_times.record(self.services.now.time.since(sent_at));
             }
             queue.settle(entry, event, remark, &mut self.services);
@@ -154,7 +154,8 @@ impl Engine {
         if by == By::Broker {
             queue.consumers.fell_overdue(consumer, scene);
         }
-        let worked = by == By::Worker && event != WhileUnacked::Requeued(Requeue::Released);
+        let worked =
+            by == By::Worker && !matches!(event, WhileUnacked::Requeued(Requeue::Released));
         queue.consumers.settled(consumer, sent_at, worked, scene);
     }
 }

@@ -57,11 +57,16 @@ impl Unacked {
         }
         self.next_tag += 1;
         while self.window.len() > 2 * self.in_window + SPARE_HOLES {
-            let tag = self.first_tag();
-            let oldest = self.remove(tag).expect("the window never starts with a hole");
-            self.stragglers.insert(tag, oldest);
+            self.move_out_oldest();
         }
         self.next_tag - 1
+    }
+
+    #[cold]
+    fn move_out_oldest(&mut self) {
+        let tag = self.first_tag();
+        let oldest = self.remove(tag).expect("the window never starts with a hole");
+        self.stragglers.insert(tag, oldest);
     }
 
     #[inline]

@@ -73,7 +73,7 @@ impl Queue {
     }
 
     /// Looks at the front, after taking out whatever there cannot be delivered.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next(&mut self, fuel: &mut usize, services: &mut Services) -> Next {
         while let Some(entry) = self.ready.front().filter(|_| !self.paused && *fuel > 0) {
             services.pager.read_ahead(self.id, entry, || self.ready.upcoming());
@@ -161,7 +161,7 @@ impl Queue {
     }
 
     /// Hands the front entry to `channel`, once [`next`](Self::next) has found a message there.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn send(
         &mut self,
         to: &Receiver,
@@ -222,12 +222,17 @@ impl Queue {
 #[inline]
 fn as_delivered(message: &Message, entry: &Entry, counts_deliveries: bool) -> Message {
     let counted = counts_deliveries && entry.attempts > 0;
-    if !counted && !message.traits().has(Traits::COPIED) {
-        return message.clone();
+    if counted || message.traits().has(Traits::COPIED) {
+        rewritten(message, counted.then_some(entry.attempts))
+    } else {
+        message.clone()
     }
+}
+
+fn rewritten(message: &Message, attempts: Option<u16>) -> Message {
     let mut edit = message.edit().without_header("BCC");
-    if counted {
-        edit = edit.header(DELIVERY_COUNT, i64::from(entry.attempts));
+    if let Some(attempts) = attempts {
+        edit = edit.header(DELIVERY_COUNT, i64::from(attempts));
     }
     edit.apply().unwrap_or_else(|_| message.clone())
 }

@@ -34,7 +34,7 @@ use super::{
 use crate::{
     AckTimes, Counts, Message, Time,
     delivery::{
-        self, Exit, Fate, Removal, Requeue, Target, WhileDelayed, WhileReady, WhileUnacked,
+        self, Death, Exit, Fate, Removal, Requeue, Target, WhileDelayed, WhileReady, WhileUnacked,
     },
     protocol::QueueDeclaration,
     store::{ItemId, Record},
@@ -191,7 +191,7 @@ impl Queue {
     }
 
     /// Puts an entry where the state machine says. An unacked one is handed back, for its channel.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn carry_out(
         &mut self,
         mut entry: Entry,
@@ -207,13 +207,7 @@ impl Queue {
                 self.ready.hold_key(&mut entry);
                 return Some(entry);
             }
-            Fate::Dead(death) => {
-                self.disown(&mut entry);
-                self.send_to_target(
-                    DeadLetter { entry, death, remark: remark.map(Into::into) },
-                    services,
-                );
-            }
+            Fate::Dead(death) => self.send_to_target(entry, death, remark, services),
             Fate::Gone(exit) => {
                 self.disown(&mut entry);
                 self.retire(entry, exit, services);
@@ -222,17 +216,23 @@ impl Queue {
         None
     }
 
-    fn send_to_target(&mut self, letter: DeadLetter, services: &mut Services) {
+    fn send_to_target(
+        &mut self,
+        mut entry: Entry,
+        death: Death,
+        remark: Option<&str>,
+        services: &mut Services,
+    ) {
+        self.disown(&mut entry);
         let Some(target) = &self.options.dead_letter else {
-            let exit = delivery::from_dead(letter.death, Target::Absent);
-            return self.retire(letter.entry, exit, services);
+            return self.retire(entry, delivery::from_dead(death, Target::Absent), services);
         };
         let line = services.agenda.dead.entry(self.id).or_insert_with(|| DeadLetters {
             queue_name: self.declaration.name.clone(),
             target: target.clone(),
             letters: VecDeque::new(),
         });
-        line.letters.push_back(letter);
+        line.letters.push_back(DeadLetter { entry, death, remark: remark.map(Into::into) });
     }
 
     #[inline]

@@ -128,7 +128,7 @@ impl Dispatcher {
     }
 
     /// Calls a policy, and replaces it if it panics.
-    #[inline]
+    #[inline(always)]
     fn call<T>(
         &mut self,
         tier: usize,

@@ -81,7 +81,7 @@ impl Backlog {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<Entry> {
         let entry = match &mut self.order {
             Order::FirstIn(fifo) => fifo.pop(),
