@@ -157,7 +157,7 @@ fn a_publish_wakes_the_driver_and_its_confirm_wakes_the_publisher() {
 #[test]
 fn an_abandoned_confirm_does_not_disturb_the_next() {
     async fn application(connection: Arc<Connection>) {
-        publish(&connection).unconfirmed().await.unwrap();
+        drop(publish(&connection).pipelined().await.unwrap());
         publish(&connection).await.unwrap();
     }
     check(Echo::default, application, 0);

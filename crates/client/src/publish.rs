@@ -57,6 +57,8 @@ pub struct Publish<'a, B> {
     address: Address<'a>,
     body: B,
     channel: Option<&'a Channel>,
+    /// Where it goes if it names no channel.
+    shared_channel: ChannelId,
     mandatory: bool,
     /// The properties, unless they have been changed.
     preset: &'static [u8],
@@ -86,6 +88,7 @@ impl<'a, B: AsRef<[u8]>> Publish<'a, B> {
             address,
             body,
             channel: None,
+            shared_channel: ChannelId::PUBLISH,
             mandatory: true,
             preset: DEFAULT_PROPERTIES,
             changed: None,
@@ -176,9 +179,11 @@ impl<'a, B: AsRef<[u8]>> Publish<'a, B> {
         Ok(confirmation)
     }
 
-    /// Waits only until the message is on its way, and never learns whether it arrived.
+    /// Waits only until the message is on its way, and never learns whether it arrived. It keeps
+    /// its order among confirmed ones.
     pub async fn unconfirmed(self) -> Result<()> {
-        self.pipelined().await.map(drop)
+        let unwatched = Self { shared_channel: ChannelId::UNCONFIRMED, mandatory: false, ..self };
+        unwatched.pipelined().await.map(drop)
     }
 
     /// Sends the message as a request, and waits up to `timeout` for the
@@ -243,7 +248,7 @@ impl<'a, B: AsRef<[u8]>> Publish<'a, B> {
     #[inline]
     fn post(&self) -> Result<Posted> {
         let id = match self.channel {
-            None => ChannelId::PUBLISH,
+            None => self.shared_channel,
             Some(Channel { transactional: true, .. }) => {
                 return Err(Error::invalid("a transactional channel publishes in transactions"));
             }

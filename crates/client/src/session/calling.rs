@@ -127,6 +127,7 @@ impl Session {
                 let unroutable = opening.returned.take().map(Error::Unroutable);
                 self.answer(id, ticket, unroutable.map_or(Ok(Answer::Done), Err));
             }
+            (Purpose::Arrivals(count), _) => self.confirmed(id, count, true, true),
             (Purpose::Restore(Some(first_name)), Reply::Queue { name, .. }) => {
                 self.topology.rename(first_name, name);
                 self.count_restored();
@@ -152,7 +153,7 @@ impl Session {
                 self.count_restored();
             }
             Purpose::Subscribe(tag) => self.end_subscription(id, &tag, Some(error.clone())),
-            Purpose::Setup | Purpose::Pause => {}
+            Purpose::Setup | Purpose::Pause | Purpose::Arrivals(_) => {}
         }
     }
 

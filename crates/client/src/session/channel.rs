@@ -19,6 +19,8 @@ impl ChannelId {
     pub(crate) const PUBLISH: Self = Self(1);
     /// Publishes that wait for a direct reply.
     pub(crate) const REQUESTS: Self = Self(2);
+    /// Publishes whose confirms nobody wants. It has none, which spares both ends their cost.
+    pub(crate) const UNCONFIRMED: Self = Self(3);
 }
 
 /// What a channel is set up for each time it opens.
@@ -53,6 +55,8 @@ pub(super) enum Purpose {
     /// Shows that all before it has reached the broker, or never will.
     Barrier(Ticket),
     Commit(Ticket),
+    /// Shows that this many publishes have reached the broker, on a channel without confirms.
+    Arrivals(u64),
     /// Declares something again: a server-named queue, if this has its first name.
     Restore(Option<Name>),
     /// Starts the subscription with this tag.

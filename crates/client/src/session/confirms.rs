@@ -48,6 +48,11 @@ impl Confirms {
         self.window.is_empty()
     }
 
+    /// How many publishes the channel has had.
+    pub(super) fn total(&self) -> u64 {
+        self.passed + self.window.len() as u64
+    }
+
     pub(super) fn push(&mut self, ticket: Ticket, outgoing: &Outgoing) {
         let (message, mandatory) = (outgoing.message.clone(), outgoing.mandatory);
         self.window.push_back(Some(Unconfirmed { ticket, message, mandatory, returned: false }));

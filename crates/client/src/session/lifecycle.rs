@@ -60,6 +60,7 @@ impl Session {
 
     /// Moves the requests that are ready to `batch`, and parks the driver until there are more.
     pub(crate) fn take_turn(&mut self, batch: &mut Vec<Request>, driver: &Waker) -> Turn {
+        self.ask_for_arrivals();
         let closing = self.refusal.is_some();
         if closing && self.is_ready_to_leave() {
             self.interrupt_all(Phase::Leaving, &Error::Closed);

@@ -37,7 +37,9 @@ impl Session {
     pub(crate) fn publish(&mut self, id: ChannelId, outgoing: Outgoing) -> Result<Posted> {
         self.check_accepting()?;
         self.check_outgoing(&outgoing)?;
-        if self.backlog.is_empty() && self.has_room_for(&outgoing.message) {
+        if self.backlog.is_empty()
+            && let Some(id) = self.passage(id, &outgoing.message)
+        {
             self.open(id)?;
             let ticket = self.outcomes.issue();
             self.transmit(id, ticket, outgoing);
@@ -106,11 +108,30 @@ impl Session {
         self.greeting.check_len("the list of headers and properties", len, 0)
     }
 
+    /// The channel on which a message for `id` can go now, if it need not wait.
     #[inline]
-    fn has_room_for(&self, message: &Message) -> bool {
+    fn passage(&self, id: ChannelId, message: &Message) -> Option<ChannelId> {
         let used = self.unconfirmed_bytes;
         let fits = used == 0 || used + weight(message) <= PUBLISH_WINDOW;
-        fits && self.phase == Phase::Online && self.blocked.is_none()
+        let is_busy = |id: ChannelId| !self.channels[id.0].is_quiet();
+        match id {
+            _ if !fits || self.phase != Phase::Online || self.blocked.is_some() => None,
+            // Only one of these two is in use at a time, so that their messages keep one order.
+            ChannelId::PUBLISH if is_busy(ChannelId::UNCONFIRMED) => None,
+            ChannelId::UNCONFIRMED if is_busy(ChannelId::PUBLISH) => Some(ChannelId::PUBLISH),
+            _ => Some(id),
+        }
+    }
+
+    /// Unconfirmed publishes count against the window too, until a call behind them is answered.
+    pub(super) fn ask_for_arrivals(&mut self) {
+        if let Some(opening) = &self.channels[ChannelId::UNCONFIRMED.0].opening
+            && opening.unanswered.is_empty()
+            && !opening.confirms.is_empty()
+        {
+            let purpose = Purpose::Arrivals(opening.confirms.total());
+            self.send(ChannelId::UNCONFIRMED, Call::Flow { active: true }, purpose);
+        }
     }
 
     #[inline]
@@ -126,9 +147,9 @@ impl Session {
         if self.unconfirmed_bytes > RESUME_AT {
             return;
         }
-        while let Some((_, (.., next))) = self.backlog.first_key_value()
-            && self.has_room_for(&next.message)
-            && let Some((_, (id, ticket, outgoing))) = self.backlog.pop_first()
+        while let Some((_, (id, _, next))) = self.backlog.first_key_value()
+            && let Some(id) = self.passage(*id, &next.message)
+            && let Some((_, (_, ticket, outgoing))) = self.backlog.pop_first()
         {
             // Checked again, since this may be another broker than the one it was meant for.
             match self.check_outgoing(&outgoing).and_then(|()| self.open(id).map(drop)) {

@@ -100,6 +100,7 @@ impl Session {
             (ChannelId::CONTROL, Mode::Plain),
             (ChannelId::PUBLISH, Mode::Confirms),
             (ChannelId::REQUESTS, Mode::Requests),
+            (ChannelId::UNCONFIRMED, Mode::Plain),
         ];
         Self {
             phase: Phase::Offline,

@@ -24,7 +24,7 @@ pub(super) const LAST: [&str; 3] =
     ["x-last-death-reason", "x-last-death-queue", "x-last-death-exchange"];
 
 /// Where and why a message has died, newest first.
-pub(super) struct Deaths(Vec<Table>);
+pub(super) struct Deaths(Value);
 
 impl Deaths {
     /// The deaths of `message`, this one in `queue` included.
@@ -46,14 +46,14 @@ impl Deaths {
         };
         deaths.insert(0, latest);
         deaths.truncate(MAX_DEATHS);
-        Self(deaths)
+        Self(Value::Array(deaths.into_iter().map(Value::Table).collect()))
     }
 
     /// Whether going to `queue` would close a loop in which no worker has a say.
     pub(super) fn would_circle(&self, queue: &str) -> bool {
         let by_worker = [Death::Rejected.as_str(), Death::Timeout.as_str()];
-        let unattended =
-            self.0.iter().take_while(|death| !by_worker.contains(&text(death, "reason")));
+        let deaths = self.0.as_array().into_iter().flatten().filter_map(Value::as_table);
+        let unattended = deaths.take_while(|death| !by_worker.contains(&text(death, "reason")));
         { unattended }.any(|death| text(death, "queue") == queue)
     }
 
@@ -66,19 +66,18 @@ impl Deaths {
         target: &DeadLetterTarget,
     ) -> Result<Message, EncodingError> {
         let key = target.routing_key.as_ref().map_or(message.routing_key(), |key| key.as_bytes());
-        let deaths: Vec<_> = self.0.iter().cloned().map(Value::Table).collect();
         let mut edit = message.edit().address(target.exchange.as_bytes(), key).expiration(None);
-        edit = edit.header(DEATH, deaths);
+        edit = edit.header(DEATH, &self.0);
         let summary = [letter.death.as_str().into(), queue.into(), string(message.exchange())];
         let first = FIRST.iter().filter(|_| !letter.entry.is(Flags::DEAD_LETTER));
         for (name, value) in first.chain(&LAST).zip(summary.iter().cycle()) {
-            edit = edit.header(name, value.clone());
+            edit = edit.header(name, value);
         }
         if target.routing_key.is_some() {
             edit = edit.without_header("BCC");
         }
         match &letter.remark {
-            Some(remark) => edit.header(REJECTION_REASON, shorten(remark)),
+            Some(remark) => edit.header(REJECTION_REASON, &shorten(remark).into()),
             // An earlier rejection's remark would be taken for this one's.
             None if letter.death == Death::Rejected => edit.without_header(REJECTION_REASON),
             None => edit,

@@ -3,6 +3,9 @@
 use super::{Message, Property, raw::put_properties};
 use crate::{encoding::EncodingError, table::Value};
 
+/// Room for what dead-lettering adds to the headers.
+const USUAL_ADDITION: usize = 512;
+
 /// A list of changes to a [`Message`]; see [`Message::edit`].
 #[derive(Debug)]
 #[must_use = "an edit does nothing until it is applied"]
@@ -12,7 +15,10 @@ pub struct Edit<'a> {
     routing_key: &'a [u8],
     reply_to: Option<&'a [u8]>,
     expiration: Option<&'a [u8]>,
-    headers: Vec<(&'a str, Option<Value>)>,
+    /// The headers that are set or removed.
+    replaced: Vec<&'a str>,
+    /// The encoding of those that are set.
+    added: Result<Vec<u8>, EncodingError>,
 }
 
 impl Message {
@@ -24,7 +30,8 @@ impl Message {
             routing_key: self.routing_key(),
             reply_to: self.property(Property::ReplyTo),
             expiration: self.property(Property::Expiration),
-            headers: Vec::new(),
+            replaced: Vec::new(),
+            added: Ok(Vec::new()),
         }
     }
 }
@@ -46,14 +53,17 @@ impl<'a> Edit<'a> {
     }
 
     /// Sets a header.
-    pub fn header(mut self, name: &'a str, value: impl Into<Value>) -> Self {
-        self.headers.push((name, Some(value.into())));
-        self
+    pub fn header(mut self, name: &'a str, value: &Value) -> Self {
+        self.added = self.added.and_then(|mut added| {
+            added.reserve(USUAL_ADDITION.saturating_sub(added.len()));
+            value.encode_field(name, &mut added, 1).map(|()| added)
+        });
+        self.without_header(name)
     }
 
     /// Removes a header, if it is there.
     pub fn without_header(mut self, name: &'a str) -> Self {
-        self.headers.push((name, None));
+        self.replaced.push(name);
         self
     }
 
@@ -62,7 +72,7 @@ impl<'a> Edit<'a> {
         let headers = self.encode_headers()?;
         let had_headers = self.original.property(Property::Headers).is_some();
         let mut properties =
-            Vec::with_capacity(self.original.parts().properties.len() + headers.len());
+            Vec::with_capacity(self.original.parts().properties.len() + 4 + headers.len());
         put_properties(&mut properties, |property| match property {
             Property::Headers => (had_headers || !headers.is_empty()).then_some(&headers[..]),
             Property::ReplyTo => self.reply_to,
@@ -75,18 +85,15 @@ impl<'a> Edit<'a> {
     fn encode_headers(&self) -> Result<Vec<u8>, EncodingError> {
         let mut old = self.original.raw_headers();
         let mut before = old.rest();
-        let mut encoded = Vec::with_capacity(before.len() + 64 * self.headers.len());
+        let added = self.added.as_ref().map_err(Clone::clone)?;
+        let mut encoded = Vec::with_capacity(before.len() + added.len());
         while let Some((name, _)) = old.try_next()? {
-            if !self.headers.iter().any(|(changed, _)| changed.as_bytes() == name) {
+            if !self.replaced.iter().any(|replaced| replaced.as_bytes() == name) {
                 encoded.extend_from_slice(&before[..before.len() - old.rest().len()]);
             }
             before = old.rest();
         }
-        for (name, value) in &self.headers {
-            if let Some(value) = value {
-                value.encode_field(name, &mut encoded, 1)?;
-            }
-        }
+        encoded.extend_from_slice(added);
         Ok(encoded)
     }
 }

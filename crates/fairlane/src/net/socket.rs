@@ -4,20 +4,24 @@ use std::{
     io::{self, IoSlice},
     net::{Shutdown, TcpStream},
     pin::Pin,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
 };
 
 use async_io::Async;
 use futures::{AsyncRead, AsyncWrite};
 
 /// Unlike a bare [`Async`], it sends small writes at once, and tells the peer when it is closed.
-pub(crate) struct Socket(Async<TcpStream>);
+pub(crate) struct Socket {
+    stream: Async<TcpStream>,
+    /// The last read took all that there was, so trying another at once would be a wasted call.
+    drained: bool,
+}
 
 impl Socket {
     pub(super) fn new(stream: Async<TcpStream>) -> Self {
         // This fails only if the peer has already gone, which the first read reports.
         let _ = stream.get_ref().set_nodelay(true);
-        Self(stream)
+        Self { stream, drained: false }
     }
 }
 
@@ -27,7 +31,12 @@ impl AsyncRead for Socket {
         cx: &mut Context<'_>,
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_read(cx, buffer)
+        if std::mem::take(&mut self.drained) {
+            ready!(self.stream.poll_readable(cx))?;
+        }
+        let len = ready!(Pin::new(&mut self.stream).poll_read(cx, buffer))?;
+        self.drained = (1..buffer.len()).contains(&len);
+        Poll::Ready(Ok(len))
     }
 }
 
@@ -37,7 +46,7 @@ impl AsyncWrite for Socket {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, bytes)
+        Pin::new(&mut self.stream).poll_write(cx, bytes)
     }
 
     fn poll_write_vectored(
@@ -45,7 +54,7 @@ impl AsyncWrite for Socket {
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write_vectored(cx, slices)
+        Pin::new(&mut self.stream).poll_write_vectored(cx, slices)
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -53,7 +62,7 @@ impl AsyncWrite for Socket {
     }
 
     fn poll_close(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(match self.0.get_ref().shutdown(Shutdown::Write) {
+        Poll::Ready(match self.stream.get_ref().shutdown(Shutdown::Write) {
             Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
             outcome => outcome,
         })

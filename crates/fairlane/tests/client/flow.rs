@@ -33,6 +33,25 @@ fn unconfirmed_bytes_stay_within_the_window() -> Test {
 }
 
 #[test]
+fn publishes_without_confirms_stay_within_the_window_too() -> Test {
+    Stage::run(async |stage| {
+        let jobs = stage.client.queue("jobs").declare().await?;
+        let body = vec![b'.'; PUBLISH_WINDOW / 3];
+        stage.tap.deafen(true);
+        let mut all = join_all([&body; 7].map(|body| jobs.publish(body).unconfirmed()));
+        assert!(poll!(&mut all).is_pending());
+        stage.settle().await;
+        assert_eq!(stage.tap.publishes(), 2);
+
+        stage.tap.deafen(false);
+        assert!(all.await.iter().all(Result::is_ok));
+        stage.settle().await;
+        assert_eq!(jobs.counts().await?.ready, 7);
+        Ok(())
+    })
+}
+
+#[test]
 fn while_blocked_publishes_wait_and_acks_go_on() -> Test {
     Stage::run(async |stage| {
         let jobs = stage.client.queue("jobs").declare().await?;

@@ -141,6 +141,20 @@ async fn closing_sends_what_was_not_waited_for(place: Place) -> Test {
     Ok(())
 }
 
+async fn unconfirmed_publishes_keep_their_order_among_confirmed_ones(place: Place) -> Test {
+    let (_, jobs) = place.queue().await?;
+    let bodies: Vec<_> = (0..40).map(|n| n.to_string()).collect();
+    for group in bodies.chunks(5) {
+        jobs.publish(&group[0]).unconfirmed().await?;
+        jobs.publish(&group[1]).unconfirmed().await?;
+        drop(jobs.publish(&group[2]).pipelined().await?);
+        jobs.publish(&group[3]).unconfirmed().await?;
+        jobs.publish(&group[4]).await?;
+    }
+    assert_eq!(drain(&jobs).await?, bodies);
+    Ok(())
+}
+
 async fn each_request_gets_its_own_reply(place: Place) -> Test {
     let (_, jobs) = place.queue().await?;
     let server = place.other_client().await?;
@@ -175,5 +189,6 @@ everywhere!(
     a_message_that_cannot_be_sent_fails_alone,
     a_body_may_be_larger_than_a_frame,
     closing_sends_what_was_not_waited_for,
+    unconfirmed_publishes_keep_their_order_among_confirmed_ones,
     each_request_gets_its_own_reply,
 );

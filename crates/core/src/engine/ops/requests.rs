@@ -8,33 +8,66 @@ use crate::{
         peers::channel::Address,
     },
     protocol::{
-        Call, ConnectionEvent, ConnectionRequest, Fault, MethodId, Notice, Reply, ReplyCode,
-        Request, Verdict,
+        Call, ChannelNumber, ConnectionEvent, ConnectionRequest, Fault, MethodId, Notice, Reply,
+        ReplyCode, Request, Verdict,
     },
 };
 
 impl Engine {
     #[inline(always)]
     pub(in crate::engine) fn request(&mut self, connection: ConnectionId, request: Request) {
-        let Some(state) = self.peers.connections.get(connection).filter(|it| !it.closed) else {
-            return;
+        let Some((channel, address)) = self.ready_channel(connection, &request) else {
+            return self.request_without_channel(connection, request);
         };
-        let number = match request {
-            Request::Publish { channel, .. }
-            | Request::Settle { channel, .. }
-            | Request::Extend { channel, .. }
-            | Request::Call { channel, .. }
-            | Request::Refused { channel, .. } => channel,
-            Request::Connection(request) => return self.connection_request(connection, &request),
-        };
-        let address = Address { connection, number };
-        let done = match state.channels.get(&number) {
-            Some(&Some(channel)) => self.channel_request(channel, request),
-            Some(None) => return self.request_while_closing(address, &request),
-            None => self.request_while_unopened(address, &request),
+        let done = match request {
+            Request::Publish { mandatory, message, .. } => self
+                .publish(channel, message, mandatory)
+                .map_err(|fault| fault.during(MethodId::PUBLISH)),
+            Request::Settle { tag, multiple, ref verdict, .. } => self
+                .settle(channel, tag, multiple, verdict)
+                .map_err(|fault| fault.during(settling_method(verdict, multiple))),
+            Request::Extend { tag, by, .. } => return self.extend(channel, tag, by),
+            Request::Call { no_wait, call, .. } => {
+                let method = call.method();
+                self.call(channel, *call, no_wait).map_err(|fault| fault.during(method))
+            }
+            Request::Refused { fault, .. } => Err(*fault),
+            Request::Connection(_) => Ok(()),
         };
         if let Err(fault) = done {
             self.fail(address, fault);
+        }
+    }
+
+    /// The request's channel, if that is open and has nothing postponed.
+    #[inline(always)]
+    fn ready_channel(
+        &self,
+        connection: ConnectionId,
+        request: &Request,
+    ) -> Option<(ChannelId, Address)> {
+        let number = channel_number(request).ok()?;
+        let id = (*self.peers.connections.get(connection)?.channels.get(&number)?)?;
+        self.peers.channels[id].postponed.is_empty().then_some((id, Address { connection, number }))
+    }
+
+    #[cold]
+    fn request_without_channel(&mut self, connection: ConnectionId, request: Request) {
+        let Some(state) = self.peers.connections.get(connection).filter(|it| !it.closed) else {
+            return;
+        };
+        let address = match channel_number(&request) {
+            Ok(number) => Address { connection, number },
+            Err(request) => return self.connection_request(connection, request),
+        };
+        match state.channels.get(&address.number) {
+            Some(&Some(channel)) => self.peers.channels[channel].postponed.push(request),
+            Some(None) => self.request_while_closing(address, &request),
+            None => {
+                if let Err(fault) = self.request_while_unopened(address, &request) {
+                    self.fail(address, fault);
+                }
+            }
         }
     }
 
@@ -49,41 +82,14 @@ impl Engine {
         self.close_connection(connection, last_word);
     }
 
-    #[inline(always)]
-    fn channel_request(&mut self, channel: ChannelId, request: Request) -> Result<()> {
-        let postponed = &mut self.peers.channels[channel].postponed;
-        if !postponed.is_empty() {
-            postponed.push(request);
-            return Ok(());
-        }
-        match request {
-            Request::Publish { mandatory, message, .. } => self
-                .publish(channel, message, mandatory)
-                .map_err(|fault| fault.during(MethodId::PUBLISH)),
-            Request::Settle { tag, multiple, verdict, .. } => self
-                .settle(channel, tag, multiple, &verdict)
-                .map_err(|fault| fault.during(settling_method(&verdict, multiple))),
-            Request::Extend { tag, by, .. } => {
-                self.extend(channel, tag, by);
-                Ok(())
-            }
-            Request::Call { no_wait, call, .. } => {
-                let method = call.method();
-                self.call(channel, call, no_wait).map_err(|fault| fault.during(method))
-            }
-            Request::Refused { fault, .. } => Err(*fault),
-            Request::Connection(_) => Ok(()),
-        }
-    }
-
     #[inline(never)]
-    fn call(&mut self, channel: ChannelId, call: Box<Call>, no_wait: bool) -> Result<()> {
+    fn call(&mut self, channel: ChannelId, call: Call, no_wait: bool) -> Result<()> {
         // A reply describes the state that all earlier requests have led to.
         self.run_agenda();
         let address = self.peers.channels[channel].address;
         let changes = self.services.journal.changes;
         let promises_durability = promises_durability(&call);
-        if let Some(reply) = self.answer(channel, *call)?.filter(|_| !no_wait) {
+        if let Some(reply) = self.answer(channel, call)?.filter(|_| !no_wait) {
             if promises_durability && self.services.journal.changes != changes {
                 self.peers.hold(address, self.services.journal.await_commit());
             }
@@ -151,6 +157,18 @@ impl Engine {
             Call::Rollback => self.roll_back(channel).map(done),
         };
         reply.map(Some)
+    }
+}
+
+#[inline]
+fn channel_number(request: &Request) -> std::result::Result<ChannelNumber, &ConnectionRequest> {
+    match request {
+        Request::Publish { channel, .. }
+        | Request::Settle { channel, .. }
+        | Request::Extend { channel, .. }
+        | Request::Call { channel, .. }
+        | Request::Refused { channel, .. } => Ok(*channel),
+        Request::Connection(request) => Err(request),
     }
 }
 

@@ -232,7 +232,7 @@ fn as_delivered(message: &Message, entry: &Entry, counts_deliveries: bool) -> Me
 fn rewritten(message: &Message, attempts: Option<u16>) -> Message {
     let mut edit = message.edit().without_header("BCC");
     if let Some(attempts) = attempts {
-        edit = edit.header(DELIVERY_COUNT, i64::from(attempts));
+        edit = edit.header(DELIVERY_COUNT, &i64::from(attempts).into());
     }
     edit.apply().unwrap_or_else(|_| message.clone())
 }

@@ -27,7 +27,7 @@ pub(crate) struct Scene<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) struct View<'a> {
-    pub(super) scene: Scene<'a>,
+    pub(super) scene: &'a Scene<'a>,
     pub(super) consumers: &'a Slab<Consumer>,
 }
 
@@ -135,7 +135,7 @@ impl Dispatcher {
         view: View<'_>,
         call: impl FnOnce(&mut dyn DispatchPolicy, &mut Context<'_>) -> T,
     ) -> Option<T> {
-        let Scene { now, backlog, .. } = view.scene;
+        let Scene { now, backlog, .. } = *view.scene;
         let mut cx = Context { now, backlog, roster: &view, asks: &mut self.asks };
         let policy = &mut *self.tiers[tier].policy;
         let result = catch_unwind(AssertUnwindSafe(|| call(policy, &mut cx))).ok();

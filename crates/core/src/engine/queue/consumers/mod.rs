@@ -97,7 +97,7 @@ impl Consumers {
         self.exclusive = consumer.exclusive;
         let priority = consumer.priority;
         let id = ConsumerId::from_index(self.slots.insert(consumer));
-        self.dispatcher.join(id, View { scene, consumers: &self.slots });
+        self.dispatcher.join(id, View { scene: &scene, consumers: &self.slots });
         if let Some(single_active) = &mut self.single_active {
             single_active.join(id, priority);
             self.hold(id, Holds::STANDBY, scene);
@@ -110,7 +110,7 @@ impl Consumers {
         self.running -= 1;
         self.exclusive = false;
         self[id].standing.cancelled = true;
-        self.dispatcher.leave(id, View { scene, consumers: &self.slots });
+        self.dispatcher.leave(id, View { scene: &scene, consumers: &self.slots });
         if let Some(single_active) = &mut self.single_active {
             single_active.leave(id);
             self.elect(scene);
@@ -120,17 +120,17 @@ impl Consumers {
 
     #[inline]
     pub(crate) fn pick(&mut self, scene: Scene<'_>) -> Option<ConsumerId> {
-        self.dispatcher.pick(View { scene, consumers: &self.slots })
+        self.dispatcher.pick(View { scene: &scene, consumers: &self.slots })
     }
 
     pub(crate) fn wake_policy(&mut self, scene: Scene<'_>) {
-        self.dispatcher.wake(View { scene, consumers: &self.slots });
+        self.dispatcher.wake(View { scene: &scene, consumers: &self.slots });
     }
 
     #[inline]
     pub(crate) fn tell(&mut self, id: ConsumerId, change: Change, scene: Scene<'_>) {
         if !self[id].standing.cancelled {
-            self.dispatcher.tell(id, change, View { scene, consumers: &self.slots });
+            self.dispatcher.tell(id, change, View { scene: &scene, consumers: &self.slots });
         }
     }
 

@@ -17,6 +17,11 @@ pub(super) struct Fifo {
 }
 
 impl Fifo {
+    /// With room for just one entry, which is all that most keys ever have.
+    pub(super) fn for_one() -> Self {
+        Self { head: VecDeque::with_capacity(1), rest: VecDeque::new() }
+    }
+
     #[inline]
     pub(super) fn front(&self) -> Option<&Entry> {
         self.head.front()

@@ -54,7 +54,7 @@ impl Keys {
         let hash = self.hasher.hash_one(&key);
         let known = by_key.find(hash, |&lane| lanes[lane as usize].key == key).copied();
         let lane = known.unwrap_or_else(|| {
-            let ready = Fifo::default();
+            let ready = Fifo::for_one();
             let lane = Lane { key, hash, ready, members: 0, in_progress: 0, in_turns: false };
             let lane = u32::try_from(lanes.insert(lane)).expect("memory runs out first");
             by_key.insert_unique(hash, lane, |&lane| lanes[lane as usize].hash);
