@@ -49,6 +49,7 @@ mod entry;
 mod ids;
 pub mod inspect;
 mod limits;
+mod line;
 mod ops;
 mod options;
 mod peers;
@@ -56,7 +57,7 @@ mod queue;
 mod router;
 mod services;
 
-use std::{collections::BTreeSet, fmt};
+use std::{collections::BTreeSet, fmt, mem};
 
 pub use config::{Config, QueueRule};
 use foldhash::HashMap;
@@ -191,6 +192,9 @@ impl Engine {
         self.services.now = Now { time: now.time.max(self.services.now.time), ..now };
         if self.next_deadline().is_some_and(|deadline| deadline <= self.services.now.time) {
             self.fire_timers();
+            if mem::take(&mut self.services.pager.has_abandoned) {
+                self.retry_postponed();
+            }
             self.run_agenda();
         }
     }
@@ -198,7 +202,8 @@ impl Engine {
     /// When [`advance`](Self::advance) should next be called.
     #[inline]
     pub fn next_deadline(&self) -> Option<Time> {
-        if self.unfinished { Some(self.services.now.time) } else { self.services.timers.next() }
+        let has_work = self.unfinished || self.services.pager.has_abandoned;
+        if has_work { Some(self.services.now.time) } else { self.services.timers.next() }
     }
 
     /// About how many bytes of messages are in memory.

@@ -6,10 +6,13 @@ use fairlane_core::{
     Table, Value,
     access::{Access, Permissions},
     engine::{Config, ConnectionStatus, Limits, Session},
-    protocol::{Binding, Call, Consume, Destination, ExchangeDeclaration, ReplyCode, Request},
+    protocol::{
+        Call, Consume, ExchangeDeclaration, ReplyCode, Request, Verdict,
+        arguments::CONSUMER_TIMEOUT,
+    },
 };
 
-use crate::rig::{Rig, declaration, message, name, to_dead, with_header};
+use crate::rig::{Rig, bind_with, declaration, message, ms, name, to_dead, with_header};
 
 fn publish(body_len: usize, header: Value) -> Request {
     let message = message("jobs", "x".repeat(body_len), &with_header("header", header));
@@ -23,13 +26,7 @@ fn exchange(exchange: &str) -> Call {
 }
 
 fn bind(key: &str) -> Call {
-    let destination = Destination::Queue(name("jobs"));
-    Call::Bind(Binding {
-        source: name("amq.topic"),
-        destination,
-        key: name(key),
-        arguments: Table::new(),
-    })
+    bind_with("amq.topic", key, Table::new())
 }
 
 fn consume() -> Call {
@@ -70,6 +67,12 @@ fn every_limit_refuses_the_first_request_past_it() {
     let padded =
         |n: usize| call(declaration(&n.to_string(), Table::new().with("pad", "x".repeat(1000))));
     check(|it| it.argument_bytes = 2500, padded, 2, "2500 bytes of arguments");
+    // Each takes one byte on the wire, and far more in memory.
+    let sparse = |n: usize| {
+        let arguments = Table::new().with("pad", vec![Value::Void; 1000]);
+        call(bind_with("amq.match", &n.to_string(), arguments))
+    };
+    check(|it| it.argument_bytes = 1500 * size_of::<Value>(), sparse, 1, "bytes of arguments");
     let in_transaction =
         |n| if n == 0 { call(Call::SelectTransactions) } else { publish(1000, Value::Void) };
     check(|it| it.transaction_bytes = 2500, in_transaction, 3, "2500 bytes in open transactions");
@@ -83,6 +86,25 @@ fn a_connection_that_asks_and_never_reads_is_flooded_until_it_does() {
     assert_eq!(rig.engine.status(rig.admin), ConnectionStatus::Flooded);
     assert_eq!(rig.answers(rig.admin).len(), 40_000);
     assert_eq!(rig.engine.status(rig.admin), ConnectionStatus::Open);
+}
+
+#[test]
+fn a_channel_with_too_many_overdue_deliveries_cannot_ask_for_more() {
+    let get = Call::Get { queue: name("jobs"), auto_ack: false };
+    for ask in [get, consume()] {
+        let mut rig = Rig::new(Table::new().with(CONSUMER_TIMEOUT, 1));
+        let worker = rig.worker(0);
+        rig.publish_at_once(0..(1 << 16) + 1);
+        let jobs = rig.jobs(worker);
+        rig.advance(ms(1));
+        jobs[..2].iter().for_each(|job| rig.settle(job, Verdict::Ack));
+        rig.call(rig.admin, Call::PurgeQueue(name("jobs"))).unwrap();
+        rig.publish(["one more"]);
+        rig.call(worker, ask.clone()).unwrap();
+        rig.advance(ms(1));
+        let fault = rig.call(worker, ask).unwrap_err();
+        assert!(fault.text.contains("65536 overdue deliveries"), "{fault}");
+    }
 }
 
 struct AllBut(Access, &'static str);

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests are tests too")]
 
 mod adaptive;
+mod crowds;
 mod dead_letters;
 mod keys;
 mod limits;
@@ -10,5 +11,6 @@ mod model;
 mod policies;
 mod retries;
 mod rig;
+mod shelf;
 mod storage;
 mod timeouts;

@@ -6,8 +6,8 @@ use fairlane_core::{
     Message, Name, Now, Properties, Table, Time, Value,
     engine::{Config, ConnectionId, Engine, Session},
     protocol::{
-        Call, ConnectionEvent, Consume, DeliveryTag, Event, Fault, Notice, QueueDeclaration, Reply,
-        Request, Verdict,
+        Binding, Call, ConnectionEvent, Consume, DeliveryTag, Destination, Event, Fault, Notice,
+        QueueDeclaration, Reply, Request, Verdict,
         arguments::{DEAD_LETTER_EXCHANGE, DEAD_LETTER_ROUTING_KEY, DEATH},
     },
 };
@@ -268,4 +268,10 @@ pub(crate) fn declaration(queue: &str, arguments: Table) -> Call {
         arguments,
         ..QueueDeclaration::default()
     })
+}
+
+/// Binds `jobs` to `exchange`.
+pub(crate) fn bind_with(exchange: &str, key: &str, arguments: Table) -> Call {
+    let destination = Destination::Queue(name("jobs"));
+    Call::Bind(Binding { source: name(exchange), destination, key: name(key), arguments })
 }

@@ -1,123 +1,17 @@
-//! The engine beside a store that the test works by hand.
-
-use std::{collections::BTreeMap, time::Duration};
+//! What the engine stores, pages out and gets back.
 
 use fairlane_core::{
-    Message, Now, Properties, Table,
+    Properties, Table,
     delivery::{Exit, Removal},
-    engine::{Commit, Config, Engine},
-    protocol::{Call, Event, Reply, Request, Verdict, arguments::*},
-    store::{Item, ItemId, Record, Store, StoreError},
+    engine::ConnectionStatus,
+    protocol::{Call, Reply, Request, Verdict, arguments::*},
 };
 
 use crate::{
     keys,
-    rig::{Rig, bodies, declaration, message, ms, name, to_dead, with_header},
+    rig::{bodies, declaration, message, ms, name, to_dead, with_header},
+    shelf::Stored,
 };
-
-#[derive(Default)]
-struct Shelf {
-    items: BTreeMap<ItemId, Item>,
-    messages: BTreeMap<ItemId, Message>,
-}
-
-impl Store for Shelf {
-    fn recover(&mut self, restore: &mut dyn FnMut(Item)) -> Result<ItemId, StoreError> {
-        self.items.values().cloned().for_each(restore);
-        Ok(self.items.keys().next_back().copied().unwrap_or_default())
-    }
-
-    fn append(&mut self, records: Vec<Record>) -> Result<(), StoreError> {
-        for record in records {
-            match record {
-                Record::Define(id, definition) => {
-                    _ = self.items.insert(id, Item::Definition(id, definition))
-                }
-                Record::Enqueue(id, placement, message) => {
-                    self.items.insert(id, Item::Message(id, placement, Default::default()));
-                    self.messages.insert(id, message);
-                }
-                Record::Update(id, new) => {
-                    let Some(Item::Message(.., history)) = self.items.get_mut(&id) else {
-                        panic!("no {id:?}")
-                    };
-                    *history = new;
-                }
-                Record::Remove(ids) => {
-                    ids.iter().for_each(|id| assert!(self.items.remove(id).is_some()))
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn sync(&mut self) -> Result<(), StoreError> {
-        Ok(())
-    }
-
-    fn load(&mut self, ids: &[ItemId]) -> Vec<Result<Message, StoreError>> {
-        let load = |id| {
-            self.messages.get(id).cloned().ok_or_else(|| StoreError::Damaged("on the shelf".into()))
-        };
-        ids.iter().inspect(|id| assert!(self.items.contains_key(id))).map(load).collect()
-    }
-
-    fn close(&mut self) -> Result<(), StoreError> {
-        Ok(())
-    }
-}
-
-struct Stored {
-    rig: Rig,
-    shelf: Shelf,
-    config: Config,
-}
-
-impl Stored {
-    fn new(memory_budget: usize, arguments: Table) -> Self {
-        let mut config = Config::default();
-        config.limits.memory_budget = memory_budget;
-        let mut stored = Self::start(config, Shelf::default(), ms(1000));
-        stored.rig.send(stored.rig.admin, Request::call(1, declaration("jobs", arguments)));
-        stored.rig.send(stored.rig.admin, Request::call(1, declaration("dead", Table::new())));
-        stored.work();
-        assert_eq!(stored.rig.answers(stored.rig.admin).len(), 2);
-        stored
-    }
-
-    fn start(config: Config, mut shelf: Shelf, at: Duration) -> Self {
-        let engine = Engine::recover(config.clone(), Now::simulated(at), &mut shelf).unwrap();
-        Self { rig: Rig::around(engine, at), shelf, config }
-    }
-
-    fn restart_at(mut self, at: Duration) -> Self {
-        self.shelf.append(self.rig.engine.stop()).unwrap();
-        Self::start(self.config, self.shelf, at)
-    }
-
-    /// One round, without the sync.
-    fn round(&mut self) -> Commit {
-        let work = self.rig.engine.take_store_work();
-        self.shelf.append(work.records).unwrap();
-        let payloads = self.shelf.load(&work.loads);
-        self.rig.engine.loaded(self.rig.now(), work.loads.into_iter().zip(payloads));
-        work.commit
-    }
-
-    fn work(&mut self) {
-        while self.rig.engine.has_store_work() {
-            let commit = self.round();
-            self.rig.engine.synced(commit);
-        }
-    }
-
-    /// The sequence numbers of the confirms that have arrived.
-    fn confirms(&mut self) -> Vec<u64> {
-        self.rig.take(self.rig.admin, |event| {
-            if let Event::Confirm { sequence, .. } = event { Some(*sequence) } else { None }
-        })
-    }
-}
 
 const ROOMY: usize = 1 << 30;
 
@@ -317,4 +211,45 @@ fn what_was_unacked_when_its_queue_was_deleted_does_not_come_back() {
     let mut it = it.restart_at(ms(2000));
     it.work();
     assert_eq!((it.rig.ready("jobs"), it.shelf.items.len()), (0, 2));
+}
+
+#[test]
+fn a_get_is_answered_if_the_message_that_it_waits_for_goes_away() {
+    let delete = Call::DeleteQueue { name: name("jobs"), if_unused: false, if_empty: false };
+    for removal in [Some(Call::PurgeQueue(name("jobs"))), Some(delete), None] {
+        let mut it = Stored::new(ROOMY, Table::new().with(MESSAGE_TTL, 1005));
+        it.rig.publish(["job"]);
+        let mut it = it.restart_at(ms(2000));
+        let fetcher = it.rig.connect();
+        it.rig.send(fetcher, Request::call(1, Call::Get { queue: name("jobs"), auto_ack: true }));
+        removal.iter().for_each(|call| it.rig.send(it.rig.admin, Request::call(1, call.clone())));
+        it.rig.advance(ms(10));
+        it.work();
+        assert_eq!(it.rig.answers(fetcher).len(), 1, "after {removal:?}");
+        assert_eq!(it.rig.engine.status(fetcher), ConnectionStatus::Open);
+    }
+}
+
+#[test]
+fn the_key_of_a_paged_out_message_counts_as_memory_until_it_is_gone() {
+    let delete = Call::DeleteQueue { name: name("jobs"), if_unused: false, if_empty: false };
+    for removal in [Call::PurgeQueue(name("jobs")), delete] {
+        let mut it = Stored::new(ROOMY, keys::keyed(Table::new()));
+        for key in ["a", "a", "b"] {
+            it.rig.publish_message(message("jobs", "", &with_header("tenant", key.repeat(10_000))));
+        }
+        let mut it = it.restart_at(ms(2000));
+        let memory = it.rig.engine.memory();
+        assert!((20_000..21_000).contains(&memory), "{memory} bytes are counted");
+
+        let worker = it.rig.worker(1);
+        it.work();
+        let [job] = it.rig.expect(worker, [""]);
+        it.rig.send(it.rig.admin, Request::call(1, removal));
+        it.rig.settle(&job, Verdict::Ack);
+        it.work();
+        it.rig.answers(it.rig.admin);
+        it.rig.answers(worker);
+        assert_eq!(it.rig.engine.memory(), 0);
+    }
 }

@@ -1,5 +1,7 @@
 //! Working through what a batch of requests has left to do.
 
+use std::iter;
+
 use crate::{
     engine::{
         Engine,
@@ -42,7 +44,7 @@ impl Engine {
             let next = if channel.credit.is_full() { None } else { channel.waiting.pop_front() };
             let Some(ConsumerRef { queue, consumer }) = next else { return };
             let queue = &mut self.queues[queue];
-            queue.consumers[consumer].standing.in_channel_line = false;
+            queue.consumers[consumer].standing.channel_ticket = None;
             let scene = queue.scene(&self.peers.channels, &self.services);
             queue.consumers.tell(consumer, Change::ChannelFreed, scene);
             queue.serve(&mut self.peers, &mut self.services);
@@ -62,7 +64,10 @@ impl Engine {
             let group = connection.waiting.iter().take(RESUME_GROUP.min(left));
             let group = group.take_while(|waiting| waiting.queue == queue.id).count();
             left -= group;
-            for ConsumerRef { consumer, .. } in connection.waiting.drain(..group) {
+            for ConsumerRef { consumer, .. } in
+                iter::from_fn(|| connection.waiting.pop_front()).take(group)
+            {
+                queue.consumers[consumer].standing.link_ticket = None;
                 queue.consumers.lift(consumer, Holds::LINK_FULL, scene);
             }
             queue.schedule(&mut self.services);

@@ -115,7 +115,6 @@ impl Engine {
             return;
         };
         connection.closed = true;
-        connection.waiting.clear();
         let exclusive_queues = mem::take(&mut connection.exclusive_queues);
         for channel in mem::take(&mut connection.channels).into_values().flatten() {
             self.close_channel(channel);

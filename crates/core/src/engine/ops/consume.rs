@@ -15,12 +15,15 @@ use crate::{
         peers::{channel::ReplyConsumer, deadlines::Progress},
         queue::{
             Next, Queue, Receiver,
-            consumers::{Consumer, Holds, MAX_PRIORITIES, Standing},
+            consumers::{Consumer, MAX_PRIORITIES, Standing},
         },
     },
     policy::{Change, ConsumerState},
     protocol::{Call, Consume, Fault, Notice, Reply, ReplyCode, Terms, arguments::*},
 };
+
+/// The tag of a delivery that was taken back is kept until it is settled, which may be never.
+const MAX_OVERDUE: usize = 1 << 16;
 
 /// A count as AMQP carries it.
 pub(super) fn wire_count(count: usize) -> u32 {
@@ -44,6 +47,7 @@ impl Engine {
         let consumer = consumer
             .map_err(|error| self.invalid(Resource::Queue(&queue.declaration.name), error))?;
         self.check_admission(queue, &consumer)?;
+        self.check_overdue(id)?;
 
         if self.session(id).capabilities.extensions {
             let terms = Terms {
@@ -120,6 +124,10 @@ impl Engine {
         check_limit("consumers", self.consumer_count, self.config.limits.consumers)
     }
 
+    fn check_overdue(&self, id: ChannelId) -> Result<()> {
+        check_limit("overdue deliveries on a channel", self.peers.channels[id].overdue, MAX_OVERDUE)
+    }
+
     fn consume_replies(&mut self, id: ChannelId, consume: Consume) -> Result<Name> {
         let channel = &mut self.peers.channels[id];
         if !consume.auto_ack {
@@ -156,21 +164,18 @@ impl Engine {
         let channel = &mut self.peers.channels[id];
         let detached = channel.consumers.swap_remove(tag)?;
         self.consumer_count -= 1;
-        let standing = &self.queues[detached.queue].consumers[detached.consumer].standing;
-        if standing.in_channel_line {
-            channel.waiting.retain(|waiting| *waiting != detached);
+        let standing = &mut self.queues[detached.queue].consumers[detached.consumer].standing;
+        if let Some(ticket) = standing.channel_ticket.take() {
+            channel.waiting.leave(ticket);
         }
-        if standing.holds.contains(Holds::LINK_FULL) {
-            self.peers.connections[channel.address.connection]
-                .waiting
-                .retain(|waiting| *waiting != detached);
+        if let Some(ticket) = standing.link_ticket.take() {
+            self.peers.connections[channel.address.connection].waiting.leave(ticket);
         }
         Some(detached)
     }
 
     pub(super) fn cancel_all(&mut self, id: ChannelId) {
-        let channel = &mut self.peers.channels[id];
-        channel.waiting.clear();
+        let channel = &self.peers.channels[id];
         let replies = channel.reply_consumer.as_ref().map(|consumer| &consumer.tag);
         let tags: Vec<_> = channel.consumers.keys().chain(replies).cloned().collect();
         tags.iter().for_each(|tag| self.cancel(id, tag));
@@ -202,6 +207,7 @@ impl Engine {
         auto_ack: bool,
     ) -> Result<Option<Reply>> {
         let queue = self.readable_queue(id, name.clone())?;
+        self.check_overdue(id)?;
         let Queue { options, declaration, .. } = &self.queues[queue];
         if options.quorum && options.single_active_consumer {
             return Err(self.locked(&declaration.name));

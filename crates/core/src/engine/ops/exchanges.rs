@@ -113,13 +113,13 @@ impl Engine {
 
     pub(super) fn bind(&mut self, channel: ChannelId, binding: Binding) -> Result<()> {
         let binding = self.check_binding(channel, binding)?;
-        self.check_arguments(&binding.arguments)?;
         let identity = self.identify(&binding)?;
         self.check_unlocked(channel, &binding)?;
         if self.router.find_binding(&identity).is_some() {
             return Ok(());
         }
         check_limit("bindings", self.router.binding_count(), self.config.limits.bindings)?;
+        self.check_arguments(&binding.arguments)?;
         let durable = self.router.exchange(identity.source).declaration.durable
             && match identity.target {
                 Target::Queue(queue) => self.queues[queue].declaration.durable,

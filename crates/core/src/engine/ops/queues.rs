@@ -219,6 +219,8 @@ impl Engine {
         self.end_consumers(id, caller);
         let mut queue = self.queues.remove(id).expect("it was found above");
         let messages = queue.clear(Removal::QueueDeleted, &mut self.services);
+        // The keys of its unacked messages end with it.
+        self.services.entry_bytes -= queue.ready.key_bytes();
         self.services.timers.disarm(Timer::Queue(id), &mut queue.timer);
         self.router.unbind_queue(id, &mut self.services.journal);
         queue.stored.into_iter().for_each(|stored| self.services.journal.remove(stored));

@@ -28,14 +28,17 @@ impl Engine {
         multiple: bool,
         verdict: &Verdict,
     ) -> Result<()> {
-        let unacked = &mut self.peers.channels[id].unacked;
+        let channel = &mut self.peers.channels[id];
         let everything = multiple && tag == 0;
-        if !everything && unacked.get_mut(tag).is_none_or(|delivery| delivery.claimed) {
+        if !everything && channel.unacked.get_mut(tag).is_none_or(|delivery| delivery.claimed) {
             return Err(precondition(format!("unknown delivery tag {tag}")));
         }
         if multiple {
-            let last = if everything { DeliveryTag::MAX } else { tag };
-            let tags: Vec<_> = unacked.unclaimed(last).collect();
+            let last = if everything { channel.unacked.last_tag() } else { tag };
+            let tags = channel.unsettled(last);
+            if let Mode::Transactions(transaction) = &mut channel.mode {
+                transaction.claimed_through = last;
+            }
             tags.into_iter().for_each(|tag| self.settle_one(id, tag, verdict));
         } else {
             self.settle_one(id, tag, verdict);
@@ -74,8 +77,7 @@ impl Engine {
 
     /// `basic.recover`
     pub(super) fn recover_unacked(&mut self, channel: ChannelId) {
-        let tags: Vec<_> =
-            self.peers.channels[channel].unacked.unclaimed(DeliveryTag::MAX).collect();
+        let tags = self.peers.channels[channel].unsettled(DeliveryTag::MAX);
         tags.into_iter().for_each(|tag| self.apply_verdict(channel, tag, &Verdict::Return));
     }
 
@@ -119,7 +121,9 @@ impl Engine {
         let Outstanding { queue, consumer, sent_at, entry, .. } = delivery;
         let channel = &mut self.peers.channels[id];
         channel.deadlines.clear(tag);
-        if consumer.is_some() && entry.is_some() {
+        let is_late = entry.is_none();
+        channel.overdue = channel.overdue + usize::from(by == By::Broker) - usize::from(is_late);
+        if consumer.is_some() && !is_late {
             let was_full = channel.credit.is_full();
             channel.credit.unacked -= 1;
             if was_full && !channel.credit.is_full() {
@@ -133,7 +137,6 @@ impl Engine {
             return entry.into_iter().for_each(|entry| self.services.retire(entry, exit));
         };
         queue.schedule(&mut self.services);
-        let is_late = entry.is_none();
         if let Some(entry) = entry {
             if matches!(event, WhileUnacked::Acked) {
                 queue.ack_times.record(self.services.now.time.since(sent_at));

@@ -166,10 +166,15 @@ impl Engine {
                 queue.schedule(&mut self.services);
             }
         }
+        self.retry_postponed();
+        self.run_agenda();
+    }
+
+    /// Goes on with the channels that wait for a payload, which may have come or gone.
+    pub(in crate::engine) fn retry_postponed(&mut self) {
         for channel in mem::take(&mut self.awaiting_payloads) {
             self.replay(channel, |_| true);
         }
-        self.run_agenda();
     }
 
     /// Ends the engine, and returns the last records to append before the store is closed.

@@ -1,7 +1,5 @@
 //! One open channel.
 
-use std::collections::VecDeque;
-
 use super::{
     confirms::Confirms,
     deadlines::{Deadlines, Progress},
@@ -11,6 +9,7 @@ use crate::{
     Message, Name, Time,
     engine::{
         ids::{ChannelId, ConnectionId, ConsumerRef, ExchangeId, OrderedMap},
+        line::Line,
         router::Routes,
         services::timers::{Armed, Timer, Timers},
     },
@@ -34,8 +33,10 @@ pub(crate) struct Channel {
     pub(crate) consumer_prefetch: u16,
     pub(crate) consumers: OrderedMap<Name, ConsumerRef>,
     /// The consumers in line for `credit`.
-    pub(crate) waiting: VecDeque<ConsumerRef>,
+    pub(crate) waiting: Line<ConsumerRef>,
     pub(crate) unacked: Unacked,
+    /// How many of those were taken back, and wait only for their late settlement.
+    pub(crate) overdue: usize,
     pub(crate) deadlines: Deadlines,
     pub(crate) timer: Armed,
     pub(crate) mode: Mode,
@@ -60,6 +61,8 @@ pub(crate) enum Mode {
 pub(crate) struct Transaction {
     pub(crate) publishes: Vec<RoutedPublish>,
     pub(crate) settlements: Vec<(DeliveryTag, Verdict)>,
+    /// Every delivery up to this tag is among the settlements.
+    pub(crate) claimed_through: DeliveryTag,
     pub(crate) bytes: usize,
 }
 
@@ -83,8 +86,9 @@ impl Channel {
             credit: ChannelState::default(),
             consumer_prefetch: 0,
             consumers: OrderedMap::default(),
-            waiting: VecDeque::new(),
+            waiting: Line::default(),
             unacked: Unacked::default(),
+            overdue: 0,
             deadlines: Deadlines::default(),
             timer: Armed::default(),
             mode: Mode::default(),
@@ -98,6 +102,12 @@ impl Channel {
     pub(crate) fn has_consumer(&self, tag: &Name) -> bool {
         self.consumers.contains_key(tag)
             || self.reply_consumer.as_ref().is_some_and(|consumer| consumer.tag == *tag)
+    }
+
+    /// The tags up to `last` that are still to be settled.
+    pub(crate) fn unsettled(&self, last: DeliveryTag) -> Vec<DeliveryTag> {
+        let claimed = if let Mode::Transactions(it) = &self.mode { it.claimed_through } else { 0 };
+        self.unacked.unclaimed(claimed + 1, last).collect()
     }
 
     pub(crate) fn set_deadline(

@@ -1,11 +1,14 @@
 //! One client that has logged in.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use super::outbox::Outbox;
 use crate::{
     access::{Permissions, Unrestricted},
-    engine::ids::{ChannelId, ConsumerRef, OrderedMap, QueueId},
+    engine::{
+        ids::{ChannelId, ConsumerRef, OrderedMap, QueueId},
+        line::Line,
+    },
     link::Peer,
     protocol::{Capabilities, ChannelNumber},
 };
@@ -60,7 +63,7 @@ pub(crate) struct Connection {
     pub(crate) channels: OrderedMap<ChannelNumber, Option<ChannelId>>,
     pub(crate) outbox: Outbox,
     /// The consumers that were passed over because the outbox was full.
-    pub(crate) waiting: VecDeque<ConsumerRef>,
+    pub(crate) waiting: Line<ConsumerRef>,
     pub(crate) exclusive_queues: OrderedMap<QueueId, ()>,
     /// How many of its channels have requests waiting behind a get or a commit.
     pub(crate) postponing: usize,
@@ -73,7 +76,7 @@ impl Connection {
             session,
             channels: OrderedMap::default(),
             outbox: Outbox::default(),
-            waiting: VecDeque::new(),
+            waiting: Line::default(),
             exclusive_queues: OrderedMap::default(),
             postponing: 0,
             closed: false,

@@ -95,14 +95,28 @@ impl Unacked {
 
     /// Every delivery, oldest first.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (DeliveryTag, &Outstanding)> {
-        let recent = (self.first_tag()..).zip(&self.window);
-        let recent = recent.filter_map(|(tag, slot)| Some((tag, slot.as_ref()?)));
-        self.stragglers.iter().map(|(tag, delivery)| (*tag, delivery)).chain(recent)
+        self.iter_from(0)
     }
 
-    /// The tags up to `last` that no transaction has claimed.
-    pub(crate) fn unclaimed(&self, last: DeliveryTag) -> impl Iterator<Item = DeliveryTag> {
-        let covered = self.iter().take_while(move |(tag, _)| *tag <= last);
+    fn iter_from(&self, first: DeliveryTag) -> impl Iterator<Item = (DeliveryTag, &Outstanding)> {
+        let start = first.clamp(self.first_tag(), self.next_tag);
+        let recent = (start..).zip(self.window.range((start - self.first_tag()) as usize..));
+        let recent = recent.filter_map(|(tag, slot)| Some((tag, slot.as_ref()?)));
+        self.stragglers.range(first..).map(|(tag, delivery)| (*tag, delivery)).chain(recent)
+    }
+
+    /// The tag that was given out last, or 0.
+    pub(crate) fn last_tag(&self) -> DeliveryTag {
+        self.next_tag - 1
+    }
+
+    /// The tags from `first` to `last` that no transaction has claimed.
+    pub(crate) fn unclaimed(
+        &self,
+        first: DeliveryTag,
+        last: DeliveryTag,
+    ) -> impl Iterator<Item = DeliveryTag> {
+        let covered = self.iter_from(first).take_while(move |(tag, _)| *tag <= last);
         covered.filter(|(_, delivery)| !delivery.claimed).map(|(tag, _)| tag)
     }
 }

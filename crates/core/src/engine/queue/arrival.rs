@@ -81,7 +81,7 @@ impl Queue {
                 resident.map_or(Payload::Stored { body_len }, Payload::Resident)
             }
         };
-        let lane = self.ready.admit(key);
+        let lane = self.ready.admit(key, &mut services.entry_bytes);
         let entry = Entry { id, ready_at, payload, lane, attempts: 0, priority, flags };
         self.adopt(entry, fate, services);
     }
@@ -99,7 +99,8 @@ impl Queue {
         let mut flags = origin_flags(expires, dead_letter) | Flags::DURABLE;
         flags.set(Flags::REDELIVERED, history.redelivered);
         flags.set(Flags::SUSPECT, history.suspect);
-        let (payload, lane) = (Payload::Stored { body_len }, self.ready.admit(key));
+        let (payload, lane) =
+            (Payload::Stored { body_len }, self.ready.admit(key, &mut services.entry_bytes));
         let mut entry =
             Entry { id, ready_at, payload, lane, attempts: history.attempts, priority, flags };
         let now = services.now;

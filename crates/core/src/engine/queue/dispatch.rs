@@ -112,7 +112,8 @@ impl Queue {
             let consumer = &self.consumers[id];
             let connection = &mut peers.connections[consumer.address.connection];
             if !connection.outbox.has_way_for(consumer.address.number) {
-                connection.waiting.push_back(ConsumerRef { queue: self.id, consumer: id });
+                let ticket = connection.waiting.join(ConsumerRef { queue: self.id, consumer: id });
+                self.consumers[id].standing.link_ticket = Some(ticket);
                 self.consumers.hold(id, Holds::LINK_FULL, scene);
             } else if suspect && consumer.state.unacked > 0 {
                 self.consumers.drain(id, scene);
@@ -201,10 +202,9 @@ impl Queue {
         let mut waiting = std::mem::take(&mut self.consumers.asks().wait_for_channel);
         for id in waiting.drain(..) {
             let Some(consumer) = self.consumers.get_mut(id) else { continue };
-            if !std::mem::replace(&mut consumer.standing.in_channel_line, true) {
-                let line = &mut peers.channels[consumer.channel].waiting;
-                line.push_back(ConsumerRef { queue: self.id, consumer: id });
-            }
+            let line = &mut peers.channels[consumer.channel].waiting;
+            let join = || line.join(ConsumerRef { queue: self.id, consumer: id });
+            consumer.standing.channel_ticket.get_or_insert_with(join);
         }
         self.consumers.asks().wait_for_channel = waiting;
         for (id, count) in std::mem::take(&mut self.consumers.asks().reclaim) {

@@ -209,7 +209,7 @@ impl Queue {
             }
             Fate::Dead(death) => self.send_to_target(entry, death, remark, services),
             Fate::Gone(exit) => {
-                self.disown(&mut entry);
+                self.disown(&mut entry, services);
                 self.retire(entry, exit, services);
             }
         }
@@ -223,7 +223,7 @@ impl Queue {
         remark: Option<&str>,
         services: &mut Services,
     ) {
-        self.disown(&mut entry);
+        self.disown(&mut entry, services);
         let Some(target) = &self.options.dead_letter else {
             return self.retire(entry, delivery::from_dead(death, Target::Absent), services);
         };
@@ -236,8 +236,8 @@ impl Queue {
     }
 
     #[inline]
-    fn disown(&mut self, entry: &mut Entry) {
-        self.ready.forget(entry);
+    fn disown(&mut self, entry: &mut Entry, services: &mut Services) {
+        self.ready.forget(entry, &mut services.entry_bytes);
         self.repeater.take_if(|repeater| repeater.id == entry.id);
         if entry.resident().is_some() {
             self.resident_bytes -= entry.footprint();

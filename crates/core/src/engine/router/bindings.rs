@@ -41,9 +41,15 @@ impl Identity {
     }
 }
 
+struct Kept {
+    identity: Identity,
+    stored: Option<ItemId>,
+    argument_bytes: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Bindings {
-    by_id: SlotMap<BindingId, (Identity, Option<ItemId>)>,
+    by_id: SlotMap<BindingId, Kept>,
     by_identity: HashMap<Identity, BindingId>,
     by_source: BTreeSet<(ExchangeId, BindingId)>,
     by_target: BTreeSet<(Target, BindingId)>,
@@ -59,9 +65,10 @@ impl Bindings {
         self.by_identity.get(identity).copied()
     }
 
-    pub(super) fn insert(&mut self, identity: Identity) -> BindingId {
-        let id = self.by_id.insert((identity.clone(), None));
-        self.argument_bytes += identity.arguments.len();
+    pub(super) fn insert(&mut self, identity: Identity, argument_bytes: usize) -> BindingId {
+        let id =
+            self.by_id.insert(Kept { identity: identity.clone(), stored: None, argument_bytes });
+        self.argument_bytes += argument_bytes;
         self.by_source.insert((identity.source, id));
         self.by_target.insert((identity.target, id));
         self.by_identity.insert(identity, id);
@@ -69,12 +76,12 @@ impl Bindings {
     }
 
     pub(super) fn set_stored(&mut self, id: BindingId, stored: Option<ItemId>) {
-        self.by_id[id].1 = stored;
+        self.by_id[id].stored = stored;
     }
 
     pub(super) fn remove(&mut self, id: BindingId) -> Option<(Identity, Option<ItemId>)> {
-        let (identity, stored) = self.by_id.remove(id)?;
-        self.argument_bytes -= identity.arguments.len();
+        let Kept { identity, stored, argument_bytes } = self.by_id.remove(id)?;
+        self.argument_bytes -= argument_bytes;
         self.by_source.remove(&(identity.source, id));
         self.by_target.remove(&(identity.target, id));
         self.by_identity.remove(&identity);

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{
-    headers::HeaderMatch,
+    headers::{HeaderMatch, by_name},
     target::{Target, Targets},
     topic::Topics,
 };
@@ -103,9 +103,11 @@ impl Exchange {
                 );
             }
             Matcher::Fanout(targets) => found.extend(targets.values()),
-            Matcher::Topic(topics) => keys.iter().for_each(|key| topics.route(key, found)),
+            Matcher::Topic(topics) => topics.route(keys, found),
             Matcher::Headers(all) => {
-                let matching = all.values().filter(|(wanted, _)| wanted.matches(message));
+                let table = message.properties().headers.unwrap_or_default();
+                let headers = by_name(&table);
+                let matching = all.values().filter(|(wanted, _)| wanted.matches(&headers));
                 found.extend(matching.map(|(_, target)| target));
             }
         }

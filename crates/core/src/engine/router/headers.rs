@@ -1,10 +1,19 @@
 //! What a binding to a headers exchange asks of a message.
 
+use foldhash::HashMap;
+
 use crate::{
-    Message, Table, Value,
+    Table, Value,
     engine::options::{Arguments, InvalidArgument},
     protocol::arguments::MATCH,
 };
+
+/// The first value under each name, so that no condition has to search for its header.
+pub(super) fn by_name(headers: &Table) -> HashMap<&str, &Value> {
+    let mut index = HashMap::default();
+    headers.iter().for_each(|(name, value)| _ = index.entry(name).or_insert(value));
+    index
+}
 
 pub(super) struct HeaderMatch {
     all: bool,
@@ -26,12 +35,12 @@ impl HeaderMatch {
         Ok(Self { all, conditions })
     }
 
-    pub(super) fn matches(&self, message: &Message) -> bool {
+    pub(super) fn matches(&self, headers: &HashMap<&str, &Value>) -> bool {
         // A void value asks only that the header be there.
         let holds = |(name, wanted): &(String, Value)| {
-            message
-                .header(name)
-                .is_some_and(|got| *wanted == Value::Void || wanted.is_equivalent(&got))
+            headers
+                .get(name.as_str())
+                .is_some_and(|got| *wanted == Value::Void || wanted.is_equivalent(got))
         };
         if self.all { self.conditions.iter().all(holds) } else { self.conditions.iter().any(holds) }
     }

@@ -104,7 +104,7 @@ impl Router {
     ) -> Result<(), InvalidArgument> {
         let Identity { source, target, .. } = identity;
         let key = identity.key.clone();
-        let id = self.bindings.insert(identity);
+        let id = self.bindings.insert(identity, arguments.footprint());
         let bound = self.exchanges[source].bind(id, key.as_bytes(), arguments, target);
         match bound {
             Ok(()) => self.bindings.set_stored(id, store()),

@@ -1,5 +1,7 @@
 //! Topic patterns in a trie, so that bindings that do not match are never visited.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use slab::Slab;
 
@@ -88,8 +90,23 @@ impl Topics {
         }
     }
 
+    /// Appends the targets of each pattern that matches, once however many of `keys` it matches.
+    pub(super) fn route(&mut self, keys: &[&[u8]], found: &mut Vec<Target>) {
+        if let [key] = keys {
+            self.follow(key);
+        } else {
+            let mut matched = BTreeSet::new();
+            for key in keys {
+                self.follow(key);
+                matched.extend(self.active.0.drain(..));
+            }
+            self.active.0 = matched.into_iter().collect();
+        }
+        found.extend(self.active.0.iter().flat_map(|&node| self.nodes[node].targets.values()));
+    }
+
     /// Follows all patterns at once, so that no run of `#` can make matching backtrack.
-    pub(super) fn route(&mut self, key: &[u8], found: &mut Vec<Target>) {
+    fn follow(&mut self, key: &[u8]) {
         let Self { nodes, active: (active, next) } = self;
         let enter = |set: &mut Vec<usize>, node: usize| {
             set.extend(std::iter::successors(Some(node), |&node| nodes[node].hash));
@@ -108,6 +125,5 @@ impl Topics {
             next.dedup();
             std::mem::swap(active, next);
         }
-        found.extend(active.iter().flat_map(|&node| nodes[node].targets.values()));
     }
 }

@@ -34,7 +34,7 @@ pub(crate) struct Services {
     pub(crate) rng: fastrand::Rng,
     /// The totals of all queues, past and present.
     pub(crate) counts: Counts,
-    /// The footprint of every entry.
+    /// The footprint of every entry, and of every key.
     pub(crate) entry_bytes: usize,
     memory_budget: usize,
 }

@@ -44,11 +44,19 @@ pub(crate) struct Pager {
     requests: Vec<ItemId>,
     pub(crate) bytes: usize,
     share: usize,
+    /// A payload was no longer wanted before it came, so whoever waits for it must look again.
+    pub(crate) has_abandoned: bool,
 }
 
 impl Pager {
     pub(crate) fn new(memory_budget: usize) -> Self {
-        Self { slots: HashMap::default(), requests: Vec::new(), bytes: 0, share: memory_budget / 8 }
+        Self {
+            slots: HashMap::default(),
+            requests: Vec::new(),
+            bytes: 0,
+            share: memory_budget / 8,
+            has_abandoned: false,
+        }
     }
 
     #[inline]
@@ -111,6 +119,7 @@ impl Pager {
             && let Some(slot) = self.slots.remove(&entry.id)
         {
             self.bytes -= slot.bytes;
+            self.has_abandoned |= matches!(slot.state, State::Requested);
         }
     }
 

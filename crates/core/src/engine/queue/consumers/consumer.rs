@@ -3,7 +3,7 @@
 use super::pace::Pace;
 use crate::{
     Name, Time,
-    engine::{ids::ChannelId, options::Timeout, peers::channel::Address},
+    engine::{ids::ChannelId, line::Ticket, options::Timeout, peers::channel::Address},
     policy::ConsumerState,
 };
 
@@ -28,7 +28,10 @@ pub(crate) struct Standing {
     pub(crate) overdue: u32,
     /// It stays known until its last delivery is settled.
     pub(crate) cancelled: bool,
-    pub(crate) in_channel_line: bool,
+    /// Its place among those that wait for its channel's credit.
+    pub(crate) channel_ticket: Option<Ticket>,
+    /// Its place among those that wait for room on its link.
+    pub(crate) link_ticket: Option<Ticket>,
     /// When it last started or extended a job.
     pub(crate) last_progress: Option<Time>,
     /// When it was last asked for all that it has not started.

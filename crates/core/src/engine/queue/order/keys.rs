@@ -11,7 +11,10 @@ use hashbrown::HashTable;
 use slab::Slab;
 
 use super::fifo::Fifo;
-use crate::engine::entry::{Entry, Position};
+use crate::engine::{
+    entry::{Entry, Position},
+    line::{Line, Ticket},
+};
 
 /// The messages of one key. It exists only while the queue holds one of them.
 struct Lane {
@@ -22,7 +25,15 @@ struct Lane {
     members: u32,
     /// Entries that are unacked or waiting to be retried.
     in_progress: u32,
-    in_turns: bool,
+    /// Its place in line, while it could deliver.
+    turn: Option<Ticket>,
+}
+
+impl Lane {
+    /// The memory that it takes even while its messages are paged out.
+    fn footprint(&self) -> usize {
+        size_of::<Self>() + self.key.as_ref().map_or(0, Bytes::len)
+    }
 }
 
 pub(super) struct Keys {
@@ -30,7 +41,7 @@ pub(super) struct Keys {
     by_key: HashTable<u32>,
     hasher: RandomState,
     /// The lanes that could deliver now.
-    turns: VecDeque<u32>,
+    turns: Line<u32>,
     concurrency: u32,
     /// Each lane's first entry, kept only for a queue that expires or drops its oldest.
     heads: Option<BTreeSet<(Position, u32)>>,
@@ -42,20 +53,21 @@ impl Keys {
             lanes: Slab::new(),
             by_key: HashTable::new(),
             hasher: RandomState::default(),
-            turns: VecDeque::new(),
+            turns: Line::default(),
             concurrency: concurrency.unwrap_or(u32::MAX),
             heads: tracks_oldest.then(BTreeSet::new),
         }
     }
 
-    /// Counts a new entry of `key`, and returns its lane.
-    pub(super) fn admit(&mut self, key: Option<Bytes>) -> u32 {
+    /// Counts a new entry of `key`, and returns its lane. A new lane adds to `memory`.
+    pub(super) fn admit(&mut self, key: Option<Bytes>, memory: &mut usize) -> u32 {
         let Self { lanes, by_key, .. } = self;
         let hash = self.hasher.hash_one(&key);
         let known = by_key.find(hash, |&lane| lanes[lane as usize].key == key).copied();
         let lane = known.unwrap_or_else(|| {
             let ready = Fifo::for_one();
-            let lane = Lane { key, hash, ready, members: 0, in_progress: 0, in_turns: false };
+            let lane = Lane { key, hash, ready, members: 0, in_progress: 0, turn: None };
+            *memory += lane.footprint();
             let lane = u32::try_from(lanes.insert(lane)).expect("memory runs out first");
             by_key.insert_unique(hash, lane, |&lane| lanes[lane as usize].hash);
             lane
@@ -65,7 +77,7 @@ impl Keys {
     }
 
     /// Undoes [`admit`](Self::admit).
-    pub(super) fn forget(&mut self, lane: u32) {
+    pub(super) fn forget(&mut self, lane: u32, memory: &mut usize) {
         let Lane { members, hash, .. } = &mut self.lanes[lane as usize];
         *members -= 1;
         if *members > 0 {
@@ -74,10 +86,14 @@ impl Keys {
         if let Ok(found) = self.by_key.find_entry(*hash, |&other| other == lane) {
             found.remove();
         }
-        self.lanes.remove(lane as usize);
+        *memory -= self.lanes.remove(lane as usize).footprint();
         if self.lanes.is_empty() && self.lanes.capacity() > 1024 {
             (self.lanes, self.by_key, self.turns) = Default::default();
         }
+    }
+
+    pub(super) fn footprint(&self) -> usize {
+        self.lanes.iter().map(|(_, lane)| lane.footprint()).sum()
     }
 
     pub(super) fn start(&mut self, lane: u32) {
@@ -93,13 +109,13 @@ impl Keys {
     }
 
     pub(super) fn front(&self) -> Option<&Entry> {
-        self.lanes[*self.turns.front()? as usize].ready.front()
+        self.lanes[self.turns.front()? as usize].ready.front()
     }
 
     pub(super) fn pop(&mut self) -> Option<Entry> {
         let next = self.turns.pop_front()?;
         self.change(next, |lane| {
-            lane.in_turns = false;
+            lane.turn = None;
             lane.ready.pop()
         })
     }
@@ -117,10 +133,10 @@ impl Keys {
 
     /// Takes out every ready entry, blocked or not.
     pub(super) fn take_all(&mut self) -> impl Iterator<Item = Fifo> + use<> {
-        self.turns.clear();
+        self.turns = Line::default();
         self.heads.iter_mut().for_each(BTreeSet::clear);
         let lanes = self.lanes.iter_mut().map(|(_, lane)| {
-            lane.in_turns = false;
+            lane.turn = None;
             std::mem::take(&mut lane.ready)
         });
         lanes.collect::<Vec<_>>().into_iter()
@@ -128,7 +144,7 @@ impl Keys {
 
     /// The entries of the unblocked keys, in the order of their turns.
     pub(super) fn upcoming(&self) -> impl Iterator<Item = &Entry> {
-        let mut first_round = self.turns.iter().map(|&lane| self.lanes[lane as usize].ready.iter());
+        let mut first_round = self.turns.iter().map(|lane| self.lanes[lane as usize].ready.iter());
         let mut later_rounds = VecDeque::new();
         std::iter::from_fn(move || {
             loop {
@@ -144,14 +160,14 @@ impl Keys {
     /// Each key that has messages ready but is at its concurrency, with those messages.
     pub(super) fn blocked(&self) -> impl Iterator<Item = (&[u8], impl Iterator<Item = &Entry>)> {
         let lanes = self.lanes.iter().map(|(_, lane)| lane);
-        let blocked = lanes.filter(|lane| !lane.in_turns && lane.ready.front().is_some());
+        let blocked = lanes.filter(|lane| lane.turn.is_none() && lane.ready.front().is_some());
         blocked.map(|lane| (lane.key.as_deref().unwrap_or_default(), lane.ready.iter()))
     }
 
     /// The key of `lane` and about how many of its messages wait, if it is at its concurrency.
     pub(super) fn blockage(&self, lane: u32) -> Option<(&[u8], u32)> {
-        let Lane { key, ready, members, in_progress, in_turns, .. } = &self.lanes[lane as usize];
-        ready.front().filter(|_| !in_turns)?;
+        let Lane { key, ready, members, in_progress, turn, .. } = &self.lanes[lane as usize];
+        ready.front().filter(|_| turn.is_none())?;
         Some((key.as_deref()?, members - in_progress))
     }
 
@@ -179,20 +195,11 @@ impl Keys {
         // Messages without a key have no order to keep, so the concurrency does not bind them.
         let eligible =
             head.is_some() && (lane.in_progress < self.concurrency || lane.key.is_none());
-        match (lane.in_turns, eligible) {
-            (false, true) => self.turns.push_back(index),
-            (true, false) => withdraw(&mut self.turns, index),
-            _ => {}
+        if eligible {
+            lane.turn.get_or_insert_with(|| self.turns.join(index));
+        } else if let Some(turn) = lane.turn.take() {
+            self.turns.leave(turn);
         }
-        lane.in_turns = eligible;
         result
-    }
-}
-
-/// A lane is nearly always at one end: the back if it has just delivered, the front if it is oldest.
-fn withdraw(turns: &mut VecDeque<u32>, lane: u32) {
-    let ends_inward = (0..turns.len()).flat_map(|step| [turns.len() - 1 - step, step]);
-    if let Some(index) = { ends_inward }.find(|&index| turns[index] == lane) {
-        turns.remove(index);
     }
 }

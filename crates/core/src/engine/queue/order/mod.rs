@@ -141,10 +141,15 @@ impl Backlog {
         keys.into_iter().flat_map(|keys| keys.blocked())
     }
 
-    /// The lane for a new entry with this key.
+    /// The memory that its keys take.
+    pub(crate) fn key_bytes(&self) -> usize {
+        if let Order::ByKey(keys) = &self.order { keys.footprint() } else { 0 }
+    }
+
+    /// The lane for a new entry with this key. A new lane adds to `memory`.
     #[inline]
-    pub(crate) fn admit(&mut self, key: Option<Bytes>) -> u32 {
-        if let Order::ByKey(keys) = &mut self.order { keys.admit(key) } else { 0 }
+    pub(crate) fn admit(&mut self, key: Option<Bytes>, memory: &mut usize) -> u32 {
+        if let Order::ByKey(keys) = &mut self.order { keys.admit(key, memory) } else { 0 }
     }
 
     /// Counts `entry` against its key's concurrency, until it is ready again or gone.
@@ -158,10 +163,10 @@ impl Backlog {
 
     /// Undoes [`admit`](Self::admit), for an entry that is leaving the queue.
     #[inline]
-    pub(crate) fn forget(&mut self, entry: &mut Entry) {
+    pub(crate) fn forget(&mut self, entry: &mut Entry, memory: &mut usize) {
         if let Order::ByKey(keys) = &mut self.order {
             stop(keys, entry);
-            keys.forget(entry.lane);
+            keys.forget(entry.lane, memory);
         }
     }
 }
