@@ -126,6 +126,11 @@ pub fn put_short(out: &mut Vec<u8>, what: &'static str, bytes: &[u8]) -> Result<
     Ok(())
 }
 
+/// The whole characters in the first `max_len` bytes of `text`.
+pub fn clip(text: &str, max_len: usize) -> &str {
+    (0..=max_len.min(text.len())).rev().find_map(|len| text.get(..len)).unwrap_or_default()
+}
+
 /// Appends whatever `write` does, after a four-byte length.
 pub fn put_long(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
     let start = out.len() + 4;

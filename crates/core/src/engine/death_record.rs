@@ -8,7 +8,7 @@ use super::{entry::Flags, options::DeadLetterTarget, services::agenda::DeadLette
 use crate::{
     Message, Table, Value,
     delivery::Death,
-    encoding::EncodingError,
+    encoding::{EncodingError, clip},
     message::Property,
     protocol::arguments::{DEATH, REJECTION_REASON},
 };
@@ -77,7 +77,7 @@ impl Deaths {
             edit = edit.without_header("BCC");
         }
         match &letter.remark {
-            Some(remark) => edit.header(REJECTION_REASON, &shorten(remark).into()),
+            Some(remark) => edit.header(REJECTION_REASON, &clip(remark, MAX_REMARK_LEN).into()),
             // An earlier rejection's remark would be taken for this one's.
             None if letter.death == Death::Rejected => edit.without_header(REJECTION_REASON),
             None => edit,
@@ -103,11 +103,6 @@ fn first_death(message: &Message, queue: &str, reason: &str, now: SystemTime) ->
         ("routing-keys", keys.into()),
     ];
     expiration.into_iter().chain(fields).collect()
-}
-
-fn shorten(remark: &str) -> &str {
-    let end = (0..=MAX_REMARK_LEN).rfind(|&end| remark.is_char_boundary(end));
-    &remark[..end.unwrap_or(0)]
 }
 
 fn string(bytes: &[u8]) -> Value {

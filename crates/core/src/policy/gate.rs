@@ -39,12 +39,6 @@ impl<P: DispatchPolicy> Gate<P> {
         self.change(consumer, cx, |barriers| barriers.held = false);
     }
 
-    /// Whether `consumer` is held here.
-    #[inline]
-    pub fn is_held(&self, consumer: ConsumerId) -> bool {
-        self.consumers.get(consumer).is_some_and(|barriers| barriers.held)
-    }
-
     /// The inner policy's first pick that `admit` accepts. Each one that it refuses is held.
     #[inline]
     pub fn pick_where(

@@ -1,4 +1,4 @@
-//! Many of one thing at once. Work that grew with the square of their number would take minutes.
+//! Many of one thing at once, where work must not grow with the square of their number.
 
 use fairlane_core::{
     Message, Properties, Table, Value,

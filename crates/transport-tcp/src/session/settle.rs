@@ -1,13 +1,16 @@
 //! Verdicts on deliveries, to and from their methods.
 
-use fairlane_core::protocol::{ChannelNumber, DeliveryTag, Request, Verdict};
+use fairlane_core::{
+    encoding::clip,
+    protocol::{ChannelNumber, DeliveryTag, Request, Verdict},
+};
 
 use super::{
     contract::RawMethod,
     fault::{Received, Unsendable},
 };
 use crate::wire::{
-    Output, clip,
+    Output,
     method::{Ack, Method, Nack, Reject, RejectBecause, Release, RetryAfter},
 };
 

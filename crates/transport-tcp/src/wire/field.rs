@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fairlane_core::{
     Name, Table,
-    encoding::{EncodingError, Reader, put_long, put_short},
+    encoding::{EncodingError, Reader, clip, put_long, put_short},
 };
 
 type Result<T> = std::result::Result<T, EncodingError>;
@@ -135,11 +135,6 @@ impl Field<'_> for Text {
     fn write(&self, fields: &mut FieldWriter<'_>) -> Result<()> {
         clip(&self.0, Name::MAX_LEN).as_bytes().write(fields)
     }
-}
-
-/// The whole characters in the first `max_len` bytes of `text`.
-pub(crate) fn clip(text: &str, max_len: usize) -> &str {
-    (0..=max_len.min(text.len())).rev().find_map(|len| text.get(..len)).unwrap_or_default()
 }
 
 /// A long string.

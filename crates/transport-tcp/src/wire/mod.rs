@@ -5,7 +5,7 @@ pub(crate) mod frame;
 pub(crate) mod method;
 mod output;
 
-pub(crate) use field::{Text, clip};
+pub(crate) use field::Text;
 pub(crate) use output::Output;
 
 /// What a client sends first, and what a broker answers to any other greeting.

@@ -12,6 +12,7 @@ mod exchanges;
 mod publish;
 mod queues;
 mod requests;
+mod routing;
 mod settle;
 pub(super) mod storage;
 mod timeouts;

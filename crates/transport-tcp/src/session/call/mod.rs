@@ -1,0 +1,7 @@
+//! Calls, to and from their methods.
+
+mod read;
+mod write;
+
+pub(super) use read::read;
+pub(super) use write::write;
