@@ -253,7 +253,8 @@ impl QueueBuilder {
         }
         if given.get(arguments::DEAD_LETTER_EXCHANGE).is_none() {
             let name = &self.declaration.name;
-            self.dead_letter_queue.get_or_insert_with(|| default_dead_letter_queue(name));
+            self.dead_letter_queue
+                .get_or_insert_with(|| arguments::default_dead_letter_queue(name));
         }
         Ok(())
     }
@@ -267,10 +268,6 @@ fn queue_name(name: &str) -> Result<Name> {
         }
         name => Ok(Name::new(name)?),
     }
-}
-
-pub(crate) fn default_dead_letter_queue(queue: &str) -> String {
-    format!("{queue}.dead")
 }
 
 /// Declares a queue for dead letters, unless one of that name exists, whatever its options.

@@ -93,11 +93,6 @@ impl Error {
         Self::Disconnected(LinkError::Protocol(Box::new(fault)))
     }
 
-    #[cfg(feature = "json")]
-    pub(crate) fn payload(error: serde_json::Error) -> Self {
-        Self::Payload(Arc::new(error))
-    }
-
     pub(crate) fn outcome_unknown(&self) -> Self {
         Self::OutcomeUnknown(Box::new(self.clone()))
     }
@@ -106,5 +101,12 @@ impl Error {
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         Self::Broker(Box::new(fault))
+    }
+}
+
+#[cfg(feature = "json")]
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Payload(Arc::new(error))
     }
 }

@@ -24,7 +24,7 @@ impl Job {
     /// The payload, parsed as JSON.
     #[cfg(feature = "json")]
     pub fn json<'a, T: serde::Deserialize<'a>>(&'a self) -> crate::error::Result<T> {
-        serde_json::from_slice(self.body()).map_err(crate::error::Error::payload)
+        Ok(self.message.json()?)
     }
 
     /// One header.

@@ -75,7 +75,7 @@ impl<'a> Publish<'a, Vec<u8>> {
         self.preset = JSON_PROPERTIES;
         match serde_json::to_vec(payload) {
             Ok(body) => Self { body, ..self },
-            Err(error) => self.failing(Error::payload(error)),
+            Err(error) => self.failing(Error::from(error)),
         }
     }
 }

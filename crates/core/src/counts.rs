@@ -1,6 +1,6 @@
 //! Running totals of what queues have done.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +22,7 @@ const SIMPLE_EXITS: [Exit; 8] = [
 ///
 /// A message that is routed to three queues counts three times. `published` is always the sum of
 /// the exits and the messages that are still held.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "NamedCounts", into = "NamedCounts")]
 #[non_exhaustive]
 pub struct Counts {
@@ -51,6 +51,18 @@ impl Counts {
     #[inline]
     pub(crate) fn count_exit(&mut self, exit: Exit) {
         self.exits[index(exit)] += 1;
+    }
+}
+
+impl fmt::Debug for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let NamedCounts { published, delivered, requeued, exits } = self.clone().into();
+        f.debug_struct("Counts")
+            .field("published", &published)
+            .field("delivered", &delivered)
+            .field("requeued", &requeued)
+            .field("exits", &exits)
+            .finish()
     }
 }
 

@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use fairlane_core::protocol::arguments::DEAD_LETTER_QUEUE;
 use futures::future::{Either, select};
 
 use super::{
@@ -163,7 +164,9 @@ async fn subscribe<'a>(
     let reconnects = || queue.connection.with(|session| session.check_accepting().is_ok());
     loop {
         let attempt: Result<_> = async {
-            let consumer = queue.consumer().concurrency(concurrency).start().await?;
+            let consumer = queue.consumer().concurrency(concurrency);
+            let fallback = retries.fallback_queue(queue);
+            let consumer = consumer.argument(DEAD_LETTER_QUEUE, fallback).start().await?;
             let fate = Fate::new(queue, retries.clone(), consumer.terms()).await?;
             Ok((consumer, fate))
         }

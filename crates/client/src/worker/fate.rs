@@ -13,7 +13,7 @@ use fairlane_core::{
 use super::failure::Failure;
 use crate::{
     backoff::Backoff,
-    declare::{default_dead_letter_queue, ensure_dead_letter_queue},
+    declare::ensure_dead_letter_queue,
     delivery::{Delivery, shortened},
     error::{Error, Result},
     job::EARLIER_ATTEMPTS,
@@ -37,6 +37,14 @@ pub(super) struct Retries {
     pub(super) dead_letter_queue: Option<String>,
 }
 
+impl Retries {
+    /// Where the jobs of `queue` end if it has no dead-letter target.
+    pub(super) fn fallback_queue(&self, queue: &Queue) -> String {
+        let usual = || arguments::default_dead_letter_queue(&queue.name);
+        self.dead_letter_queue.clone().unwrap_or_else(usual)
+    }
+}
+
 /// The rules for the failures of one queue.
 pub(super) struct Fate<'a> {
     queue: &'a Queue,
@@ -47,6 +55,8 @@ pub(super) struct Fate<'a> {
     backoff: Option<Backoff>,
     /// `None` leaves dead-lettering to the queue.
     dead_letter_queue: Option<String>,
+    /// Whether the broker moves a rejected job to `dead_letter_queue`, as the consumer asked it to.
+    broker_moves: bool,
 }
 
 impl<'a> Fate<'a> {
@@ -61,7 +71,7 @@ impl<'a> Fate<'a> {
         let wanted = chosen.max_attempts.or(by_limit).unwrap_or(DEFAULT_ATTEMPTS);
         // RabbitMQ's own dead letters cannot show a reason, so there a copy is better.
         let declared = terms.is_none().then(|| declared_dead_letter_queue(queue)).flatten();
-        let fallback = (!known.dead_letters).then(|| default_dead_letter_queue(&queue.name));
+        let fallback = (!known.dead_letters).then(|| chosen.fallback_queue(queue));
         let fate = Self {
             queue,
             fairlane: terms.is_some(),
@@ -69,6 +79,7 @@ impl<'a> Fate<'a> {
             max_attempts: wanted.min(by_limit.unwrap_or(u32::MAX)),
             backoff: chosen.backoff.or((!known.backs_off).then_some(DEFAULT_BACKOFF)),
             dead_letter_queue: chosen.dead_letter_queue.or(declared).or(fallback),
+            broker_moves: terms.is_some_and(|terms| !terms.dead_letters),
         };
         if let Some(dead) = &fate.dead_letter_queue {
             ensure_dead_letter_queue(&queue.connection, dead, queue.is_replicated()).await?;
@@ -84,6 +95,10 @@ impl<'a> Fate<'a> {
         tracing::warn!(?queue, ?reason, failures, dead_lettered = last, "a job has failed");
         let copied = match (last, &self.dead_letter_queue, self.backoff) {
             (true, None, _) => return it.reject_because(reason).await,
+            // After a failover to RabbitMQ, a rejection would discard the job.
+            (true, ..) if self.broker_moves && self.is_on_fairlane() => {
+                return it.reject_because(reason).await;
+            }
             (false, _, None) => return it.retry().await,
             (false, _, Some(backoff)) if self.fairlane => {
                 let wait = backoff.jittered(failures, &mut fastrand::Rng::with_seed(seed));
@@ -101,6 +116,10 @@ impl<'a> Fate<'a> {
                 it.retry_after(WAIT_AFTER_TROUBLE).await
             }
         }
+    }
+
+    fn is_on_fairlane(&self) -> bool {
+        self.queue.connection.with(|session| session.support().extensions)
     }
 
     async fn copy_to_dead_letters(&self, job: &Delivery, dead: &str, reason: &str) -> Result<()> {

@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 
-use super::{entry::Flags, options::DeadLetterTarget, services::agenda::DeadLetter};
+use super::{entry::Flags, services::agenda::DeadLetter};
 use crate::{
     Message, Table, Value,
     delivery::Death,
@@ -57,14 +57,14 @@ impl Deaths {
         { unattended }.any(|death| text(death, "queue") == queue)
     }
 
-    /// The message as it is published to `target`.
+    /// The message as it is published to the letter's target.
     pub(super) fn write(
         &self,
         message: &Message,
         letter: &DeadLetter,
         queue: &str,
-        target: &DeadLetterTarget,
     ) -> Result<Message, EncodingError> {
+        let target = &letter.target;
         let key = target.routing_key.as_ref().map_or(message.routing_key(), |key| key.as_bytes());
         let mut edit = message.edit().address(target.exchange.as_bytes(), key).expiration(None);
         edit = edit.header(DEATH, &self.0);

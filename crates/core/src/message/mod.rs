@@ -146,6 +146,12 @@ impl Message {
         &self.0[self.starts()[2]..]
     }
 
+    /// The body, parsed as JSON.
+    #[cfg(feature = "json")]
+    pub fn json<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
+        serde_json::from_slice(self.body())
+    }
+
     /// Parses all the properties.
     pub fn properties(&self) -> Properties {
         Properties::decode(self.parts().properties).expect("validated when the message was built")

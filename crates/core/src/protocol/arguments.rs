@@ -63,6 +63,8 @@ pub const CONCURRENCY: &str = "x-concurrency";
 /// Consumer: it sends [`Extend`](super::Request::Extend) as it starts each job that has a timeout,
 /// and answers [`Reclaim`](super::Notice::Reclaim). Time in its buffer is not held against a job.
 pub const REPORTS_STARTS: &str = "x-reports-starts";
+/// Consumer: the queue that takes what it rejects, if its own queue has no dead-letter target.
+pub const DEAD_LETTER_QUEUE: &str = "x-dead-letter-queue";
 
 /// Header: how long the message is held before it is ready.
 pub const DELAY: &str = "x-delay";
@@ -72,3 +74,8 @@ pub const DELIVERY_COUNT: &str = "x-delivery-count";
 pub const DEATH: &str = "x-death";
 /// Header: what the worker said as it rejected the message.
 pub const REJECTION_REASON: &str = "x-rejection-reason";
+
+/// Where the dead letters of `queue` go if nobody has chosen a place.
+pub fn default_dead_letter_queue(queue: &str) -> String {
+    format!("{queue}.dead")
+}

@@ -6,7 +6,7 @@ use super::{diagnose::Cause, span::Span};
 use crate::{
     AckTimes, Counts, Message, Name, Now, Properties,
     engine::{Engine, ids::QueueId, queue::Queue, router::Routes},
-    protocol::arguments::ORPHANS_QUEUE,
+    protocol::arguments::{ORPHANS_QUEUE, default_dead_letter_queue},
 };
 
 /// How many consumers, keys and deliveries one slice of a survey looks at before it stops.
@@ -101,9 +101,11 @@ impl Engine {
     }
 
     /// The queues that `name`'s dead letters go to, if they were published under its name.
+    /// Without a target, that is where workers send them by default.
     pub fn dead_letter_queues(&mut self, name: &str) -> Option<Vec<Name>> {
         let Some(target) = self.queue_named(name)?.options.dead_letter.clone() else {
-            return Some(Vec::new());
+            let usual = self.queue_named(&default_dead_letter_queue(name));
+            return Some(Vec::from_iter(usual.map(|queue| queue.declaration.name.clone())));
         };
         let key = target.routing_key.as_deref().unwrap_or(name);
         let probe = Message::new(&target.exchange, key, Properties::NONE, &[]).ok()?;

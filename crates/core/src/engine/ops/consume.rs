@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     Name,
+    access::Access,
     engine::{
         Engine,
         ids::{ChannelId, ConsumerRef},
@@ -47,6 +48,9 @@ impl Engine {
         let consumer = consumer
             .map_err(|error| self.invalid(Resource::Queue(&queue.declaration.name), error))?;
         self.check_admission(queue, &consumer)?;
+        if consumer.dead_letter_queue.is_some() {
+            self.permit(id, Access::Write, Resource::Exchange(""))?;
+        }
         self.check_overdue(id)?;
 
         if self.session(id).capabilities.extensions {
@@ -84,6 +88,7 @@ impl Engine {
         let arguments = Arguments(&consume.arguments);
         let concurrency = arguments.integer(CONCURRENCY, 1..=u32::MAX)?;
         let reports_starts = arguments.flag(REPORTS_STARTS)?.unwrap_or(false);
+        let needs_target = queue.options.dead_letter.is_none() && session.capabilities.extensions;
         Ok(Consumer {
             state: ConsumerState {
                 unacked: 0,
@@ -100,6 +105,7 @@ impl Engine {
             exclusive: consume.exclusive && !queue.options.quorum,
             timeout: queue.options.timeout(arguments.millis(CONSUMER_TIMEOUT, 1)?),
             counts_deliveries: queue.options.counts_deliveries() || concurrency.is_some(),
+            dead_letter_queue: if needs_target { arguments.name(DEAD_LETTER_QUEUE)? } else { None },
             standing: Standing::default(),
         })
     }

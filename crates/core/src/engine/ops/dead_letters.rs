@@ -70,9 +70,9 @@ impl Engine {
     }
 
     fn republish(&mut self, message: &Message, letter: &DeadLetter, line: &DeadLetters) -> Target {
-        let DeadLetters { queue_name, target, .. } = line;
+        let (queue_name, target) = (&line.queue_name, &letter.target);
         let deaths = Deaths::of(message, letter, queue_name, self.services.now.wall);
-        let Ok(message) = deaths.write(message, letter, queue_name, target) else {
+        let Ok(message) = deaths.write(message, letter, queue_name) else {
             return self.orphan(message.clone(), queue_name);
         };
         let mut routes = Routes::default();

@@ -7,6 +7,7 @@ use crate::{
         Engine,
         ids::ChannelId,
         peers::{channel::Mode, unacked::Outstanding},
+        queue::Rejection,
     },
     protocol::{DeliveryTag, Verdict},
 };
@@ -141,7 +142,11 @@ impl Engine {
             if matches!(event, WhileUnacked::Acked) {
                 queue.ack_times.record(self.services.now.time.since(sent_at));
             }
-            queue.settle(entry, event, remark, &mut self.services);
+            let rejection = matches!(event, WhileUnacked::Rejected).then(|| Rejection {
+                remark,
+                queue: consumer.and_then(|id| queue.consumers[id].dead_letter_queue.clone()),
+            });
+            queue.settle(entry, event, rejection.as_ref(), &mut self.services);
         }
 
         let Some(consumer) = consumer else {

@@ -64,6 +64,12 @@ pub(crate) struct DeadLetterTarget {
     pub(crate) routing_key: Option<Name>,
 }
 
+impl DeadLetterTarget {
+    pub(crate) fn queue(name: Name) -> Self {
+        Self { exchange: Name::default(), routing_key: Some(name) }
+    }
+}
+
 /// How long a delivery may stay unsettled, and what happens then.
 #[derive(Clone, Copy)]
 pub(crate) struct Timeout {

@@ -23,7 +23,7 @@ use super::{
     config::PolicyFactory,
     entry::{Entry, Flags},
     ids::{ConnectionId, QueueId},
-    options::Options,
+    options::{DeadLetterTarget, Options},
     peers::Channels,
     services::{
         Services,
@@ -32,7 +32,7 @@ use super::{
     },
 };
 use crate::{
-    AckTimes, Counts, Message, Time,
+    AckTimes, Counts, Message, Name, Time,
     delivery::{
         self, Death, Exit, Fate, Removal, Requeue, Target, WhileDelayed, WhileReady, WhileUnacked,
     },
@@ -73,6 +73,13 @@ pub(crate) struct Queue {
     /// The footprint of its entries whose payloads are in memory.
     resident_bytes: usize,
     on_agenda: bool,
+}
+
+/// What a worker adds as it rejects a message.
+pub(crate) struct Rejection<'a> {
+    pub(crate) remark: Option<&'a str>,
+    /// Where the message goes if its queue has no dead-letter target.
+    pub(crate) queue: Option<Name>,
 }
 
 impl Queue {
@@ -123,7 +130,7 @@ impl Queue {
         &mut self,
         mut entry: Entry,
         event: WhileUnacked,
-        remark: Option<&str>,
+        rejection: Option<&Rejection<'_>>,
         services: &mut Services,
     ) {
         self.unacked -= 1;
@@ -140,7 +147,7 @@ impl Queue {
         if let (WhileUnacked::Requeued(cause), Fate::Ready | Fate::Delayed(_)) = (event, fate) {
             self.note_requeue(&mut entry, cause, fate, services);
         }
-        self.carry_out(entry, fate, remark, services);
+        self.carry_out(entry, fate, rejection, services);
     }
 
     fn note_requeue(
@@ -196,7 +203,7 @@ impl Queue {
         &mut self,
         mut entry: Entry,
         fate: Fate,
-        remark: Option<&str>,
+        rejection: Option<&Rejection<'_>>,
         services: &mut Services,
     ) -> Option<Entry> {
         match fate {
@@ -207,7 +214,7 @@ impl Queue {
                 self.ready.hold_key(&mut entry);
                 return Some(entry);
             }
-            Fate::Dead(death) => self.send_to_target(entry, death, remark, services),
+            Fate::Dead(death) => self.send_to_target(entry, death, rejection, services),
             Fate::Gone(exit) => {
                 self.disown(&mut entry, services);
                 self.retire(entry, exit, services);
@@ -220,19 +227,20 @@ impl Queue {
         &mut self,
         mut entry: Entry,
         death: Death,
-        remark: Option<&str>,
+        rejection: Option<&Rejection<'_>>,
         services: &mut Services,
     ) {
         self.disown(&mut entry, services);
-        let Some(target) = &self.options.dead_letter else {
+        let fallback = || rejection?.queue.clone().map(DeadLetterTarget::queue);
+        let Some(target) = self.options.dead_letter.clone().or_else(fallback) else {
             return self.retire(entry, delivery::from_dead(death, Target::Absent), services);
         };
         let line = services.agenda.dead.entry(self.id).or_insert_with(|| DeadLetters {
             queue_name: self.declaration.name.clone(),
-            target: target.clone(),
             letters: VecDeque::new(),
         });
-        line.letters.push_back(DeadLetter { entry, death, remark: remark.map(Into::into) });
+        let remark = rejection.and_then(|it| it.remark).map(Into::into);
+        line.letters.push_back(DeadLetter { entry, death, target, remark });
     }
 
     #[inline]

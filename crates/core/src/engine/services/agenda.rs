@@ -24,16 +24,16 @@ pub(crate) struct Agenda {
     pub(crate) confirming: Vec<ChannelId>,
 }
 
-/// Carries its own copy of the target, because the queue may be deleted meanwhile.
+/// Carries its own copies of the name and the targets, because the queue may be deleted meanwhile.
 pub(crate) struct DeadLetters {
     pub(crate) queue_name: Name,
-    pub(crate) target: DeadLetterTarget,
     pub(crate) letters: VecDeque<DeadLetter>,
 }
 
 pub(crate) struct DeadLetter {
     pub(crate) entry: Entry,
     pub(crate) death: Death,
+    pub(crate) target: DeadLetterTarget,
     /// What the worker said as it rejected the message.
     pub(crate) remark: Option<Box<str>>,
 }

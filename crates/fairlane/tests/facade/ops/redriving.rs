@@ -5,7 +5,7 @@ use std::time::Duration;
 use fairlane::{
     Name,
     broker::{
-        Death,
+        Death, Exit,
         ops::{Redrive, Redriven, State},
     },
     testing::TestBroker,
@@ -119,4 +119,29 @@ fn a_crash_between_writes_and_syncs_loses_and_doubles_nothing() -> Test {
     }
     assert!(was_cut_short, "no crash came in the middle");
     Ok(())
+}
+
+#[test]
+fn what_a_worker_gives_up_on_is_a_dead_letter_on_a_queue_with_no_target() -> Test {
+    run(async |broker, client| {
+        let jobs = client.queue("jobs").declare().await?;
+        jobs.publish_json("a").await?;
+        let worker = jobs.worker().max_attempts(1).until(broker.clock().sleep(SECOND));
+        // It fails only once it has been told to stop, so its consumer is cancelled by then.
+        let fail = async |_: String| {
+            broker.clock().sleep(2 * SECOND).await;
+            Err("no such file")
+        };
+        worker.run(fail).await?;
+
+        let (seen, handle) = (broker.queue("jobs").await, broker.handle());
+        assert_eq!(seen.dead[0].json::<&str>()?, "a");
+        assert_eq!(seen.counts.exited(Exit::DeadLettered(Death::Rejected)), 1);
+        assert_eq!(handle.dead_letter_queues("jobs")?, ["jobs.dead"]);
+        let death = handle.peek("jobs.dead", State::Ready, 0..1).await?[0].death();
+        assert_eq!(death.and_then(|death| death.remark).as_deref(), Some("no such file"));
+        assert_eq!(handle.redrive("jobs.dead", &Redrive::all(), quietly).await?.moved, 1);
+        assert_eq!(broker.queue("jobs").await.ready.len(), 1);
+        Ok(())
+    })
 }

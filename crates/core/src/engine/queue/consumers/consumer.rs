@@ -17,6 +17,8 @@ pub(crate) struct Consumer {
     pub(crate) timeout: Option<Timeout>,
     /// Whether its redeliveries carry `x-delivery-count`.
     pub(crate) counts_deliveries: bool,
+    /// Takes what it rejects, on a queue that has no dead-letter target.
+    pub(crate) dead_letter_queue: Option<Name>,
     pub(crate) standing: Standing,
 }
 
