@@ -19,7 +19,7 @@ use crate::{
     pressure::Pressure, site::Site,
 };
 
-/// The settings of a [`Broker`]; see [`Broker::builder`].
+/// The settings of a [`Broker`].
 #[must_use = "a builder does nothing until it is started"]
 pub struct Builder {
     runtime: Arc<dyn Runtime>,
@@ -29,18 +29,16 @@ pub struct Builder {
     storage: Option<Box<dyn Storage>>,
 }
 
-impl Broker {
+impl Builder {
     /// Sets up a broker that runs on `runtime`. Left as it is, the broker has the virtual host `/`,
     /// keeps everything in memory, and admits guest/guest from this machine.
-    pub fn builder(runtime: Arc<dyn Runtime>) -> Builder {
+    pub fn new(runtime: Arc<dyn Runtime>) -> Self {
         let mut config = Config::default();
         config.seed = RandomState::new().hash_one(());
         let virtual_hosts = BTreeSet::from([config.virtual_host.clone()]);
-        Builder { runtime, config, virtual_hosts, authenticator: None, storage: None }
+        Self { runtime, config, virtual_hosts, authenticator: None, storage: None }
     }
-}
 
-impl Builder {
     /// Sets the most that peers can ask for.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.config.limits = limits;

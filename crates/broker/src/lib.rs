@@ -7,12 +7,12 @@
 //! ```
 //! use std::future::poll_fn;
 //!
-//! use fairlane_broker::Broker;
+//! use fairlane_broker::Builder;
 //! use fairlane_core::protocol::{ConnectionEvent, Event};
 //! use fairlane_transport_mem::{ManualRuntime, pair};
 //!
 //! let runtime = ManualRuntime::new();
-//! let broker = Broker::builder(runtime.handle()).start()?;
+//! let broker = Builder::new(runtime.handle()).start()?;
 //!
 //! let (mut client, link) = pair();
 //! broker.serve(link);

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 const MIN_OVERDRAFT: usize = 64 << 20;
 
 /// What publishers are blocked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Shortage {

@@ -7,7 +7,7 @@ use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 
 use fairlane::{
     Name,
-    broker::ops::{ConsumerSummary, Diagnosis, Obituary, QueueSummary, State, Status},
+    broker::ops::{ConsumerSummary, Diagnosis, MessageStatus, Obituary, QueueSummary, State},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -124,7 +124,7 @@ pub(crate) struct QueueDetail {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct MessageView {
     #[serde(flatten)]
-    pub(crate) status: Status,
+    pub(crate) status: MessageStatus,
     pub(crate) death: Option<Obituary>,
     pub(crate) exchange: String,
     pub(crate) routing_key: String,

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A [`Channel`] that is yet to be opened.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "a channel does nothing until it is opened"]
 pub struct ChannelBuilder {
     connection: Arc<Connection>,

@@ -32,24 +32,24 @@ pub struct Client {
     connection: Arc<Connection>,
 }
 
-impl Client {
-    /// Logs in at the first of `endpoints` that answers, and spawns a task on `runtime` to keep
-    /// the connection. When that breaks, the endpoints are tried in turn.
-    ///
-    /// Fails at once if none answers, or one refuses the login.
-    pub async fn connect(
-        endpoints: impl IntoIterator<Item = Endpoint>,
-        runtime: Arc<dyn Runtime>,
-        options: Options,
-    ) -> Result<Self> {
-        let mut dialer = Dialer::new(endpoints, options);
-        let link = assisted(&*runtime, dialer.dial(&*runtime)).await?;
-        let shared = Arc::new(Shared::new(runtime));
-        shared.with(|session| session.connected(link.greeting));
-        shared.runtime.spawn(Box::pin(Driver::new(shared.clone(), dialer).run(link)));
-        Ok(Self { connection: Arc::new(Connection(shared)) })
-    }
+/// Logs in at the first of `endpoints` that answers, and spawns a task on `runtime` to keep
+/// the connection. When that breaks, the endpoints are tried in turn.
+///
+/// Fails at once if none answers, or one refuses the login.
+pub async fn connect(
+    endpoints: impl IntoIterator<Item = Endpoint>,
+    runtime: Arc<dyn Runtime>,
+    options: Options,
+) -> Result<Client> {
+    let mut dialer = Dialer::new(endpoints, options);
+    let link = assisted(&*runtime, dialer.dial(&*runtime)).await?;
+    let shared = Arc::new(Shared::new(runtime));
+    shared.with(|session| session.connected(link.greeting));
+    shared.runtime.spawn(Box::pin(Driver::new(shared.clone(), dialer).run(link)));
+    Ok(Client { connection: Arc::new(Connection(shared)) })
+}
 
+impl Client {
     /// Prepares to declare or find the queue of this name.
     pub fn queue(&self, name: impl Into<String>) -> QueueBuilder {
         QueueBuilder::new(self.connection.clone(), Some(name.into()))

@@ -26,7 +26,7 @@ const DEFAULT_PREFETCH: u16 = 100;
 const ADAPTIVE_PREFETCH: u16 = 1000;
 
 /// A [`Consumer`] that is yet to be started.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "a consumer does nothing until it is started"]
 pub struct ConsumerBuilder {
     connection: Arc<Connection>,

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// What a full queue does with one more message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Overflow {
     /// Takes it, and dead-letters the oldest. This is the default.
@@ -29,7 +29,7 @@ pub enum Overflow {
 }
 
 /// How a queue shares its messages among consumers. Their prefetch holds under each.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Dispatch {
     /// In turn, among those that have room.
@@ -44,7 +44,7 @@ pub enum Dispatch {
 ///
 /// An option that the broker would ignore makes [`declare`](Self::declare) fail with
 /// [`Error::Unsupported`].
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "a queue does nothing until it is declared"]
 pub struct QueueBuilder {
     connection: Arc<Connection>,

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How an exchange routes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Routing {
     /// To the bindings whose key equals the message's.
@@ -29,7 +29,7 @@ pub enum Routing {
 }
 
 /// An [`Exchange`] that is yet to be declared. By default it is durable and direct.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "an exchange does nothing until it is declared"]
 pub struct ExchangeBuilder {
     connection: Arc<Connection>,

@@ -60,7 +60,7 @@ mod worker;
 
 pub use backoff::Backoff;
 pub use channel::{Channel, ChannelBuilder};
-pub use client::Client;
+pub use client::{Client, connect};
 pub use confirmation::Confirmation;
 pub use consumer::{Consumer, ConsumerBuilder};
 pub use declare::{Dispatch, Overflow, QueueBuilder};
@@ -70,7 +70,7 @@ pub use exchange::{Exchange, ExchangeBuilder, Pattern, Routing};
 pub use job::Job;
 pub use options::{Endpoint, Options};
 pub use publish::Publish;
-pub use queue::{Counts, Queue};
+pub use queue::{Queue, QueueCounts};
 pub use session::Settled;
 pub use status::Status;
 pub use transaction::Transaction;

@@ -41,7 +41,7 @@ pub struct Queue {
 /// How busy a queue is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Counts {
+pub struct QueueCounts {
     /// The messages that are waiting for a consumer.
     pub ready: u32,
     /// The consumers.
@@ -131,9 +131,11 @@ impl Queue {
     }
 
     /// Asks the broker how busy the queue is.
-    pub async fn counts(&self) -> Result<Counts> {
+    pub async fn counts(&self) -> Result<QueueCounts> {
         match self.connection.call(Call::CheckQueue(self.name.clone())).await? {
-            Reply::Queue { messages, consumers, .. } => Ok(Counts { ready: messages, consumers }),
+            Reply::Queue { messages, consumers, .. } => {
+                Ok(QueueCounts { ready: messages, consumers })
+            }
             _ => Err(Error::unexpected("reply")),
         }
     }

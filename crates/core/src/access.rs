@@ -28,6 +28,7 @@ impl fmt::Debug for Secret {
 
 /// A user name and its password. The default is guest/guest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Credentials {
     /// The user's name.
     pub user: String,

@@ -190,7 +190,8 @@ fn after(delay: Option<Duration>) -> Fate {
 }
 
 /// Why a message is dead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Death {
     /// A worker rejected it.
     Rejected,
@@ -222,7 +223,8 @@ impl Death {
 }
 
 /// Why a message is taken out without being delivered or dead-lettered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Removal {
     /// Its queue was purged.
     Purged,
@@ -246,7 +248,8 @@ impl Removal {
 }
 
 /// A way for a message to leave a queue, or never to enter one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Exit {
     /// A worker acked it.
     Acked,

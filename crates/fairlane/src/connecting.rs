@@ -2,18 +2,23 @@
 
 use std::{
     fmt, mem,
+    panic::AssertUnwindSafe,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
+    time::Duration,
 };
 
-use fairlane_client::{Client, Endpoint, Options, Result};
+use fairlane_client::{Backoff, Client, Endpoint, Error, Options, Result};
 use fairlane_core::{Connector, Runtime, access::Credentials};
 use futures::{FutureExt, future::BoxFuture};
 
 #[cfg(feature = "tcp")]
 use crate::net::dial::Network;
 use crate::runtime::DefaultRuntime;
+
+const NEEDS_RUNTIME: &str = "connecting panicked on Fairlane's own threads; if the connector or the \
+    sockets need your runtime, as tokio's do, pass it to `Connecting::runtime`";
 
 /// Connects to Fairlane or RabbitMQ at an `amqp://` or `amqps://` [URL](crate::net::Url).
 ///
@@ -24,8 +29,7 @@ use crate::runtime::DefaultRuntime;
 /// # async fn example() -> fairlane::Result<()> {
 /// let client = fairlane::connect("amqp://localhost").await?;
 ///
-/// let named = fairlane::Options::default().name("resizer");
-/// let client = fairlane::connect("amqp://worker:secret@queue.example/orders").options(named).await?;
+/// let client = fairlane::connect("amqp://worker:secret@queue.example/orders").name("resizer").await?;
 /// # Ok(())
 /// # }
 /// ```
@@ -42,6 +46,9 @@ pub fn connect_any(urls: impl IntoIterator<Item: AsRef<str>>) -> Connecting {
 }
 
 /// Connects over the links that `connector` makes: a transport of your own.
+///
+/// A connector that works only inside your runtime, as tokio's sockets do, needs
+/// [`runtime`](Connecting::runtime) too.
 pub fn connect_via(connector: impl Connector) -> Connecting {
     Connecting::new(Plan { endpoint: Some(Endpoint::new(connector)), ..Plan::default() })
 }
@@ -69,9 +76,30 @@ impl Connecting {
         Self { plan, started: None }
     }
 
-    /// Sets the connection's name, its timeout and how it reconnects.
-    pub fn options(mut self, options: Options) -> Self {
-        self.plan.options = options;
+    /// What operators see the connection, and its consumers, called.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        self.change(|options| options.name(name))
+    }
+
+    /// How long logging in to one address may take, and how long closing may. The default is
+    /// 30 seconds.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        self.change(|options| options.timeout(timeout))
+    }
+
+    /// The wait before each round of attempts to reconnect. The default doubles from 100 ms to
+    /// 5 seconds.
+    pub fn reconnect_backoff(self, backoff: Backoff) -> Self {
+        self.change(|options| options.reconnect_backoff(backoff))
+    }
+
+    /// Ends the client when its connection is lost.
+    pub fn no_reconnect(self) -> Self {
+        self.change(Options::no_reconnect)
+    }
+
+    fn change(mut self, change: impl FnOnce(Options) -> Options) -> Self {
+        self.plan.options = change(self.plan.options);
         self
     }
 
@@ -96,7 +124,7 @@ impl Connecting {
 
     /// Opens the socket for a URL's host and port with `dial`: your runtime's own, or one through a
     /// proxy. TLS, if the URL asks for it, goes on top. See [`Stream`](crate::net::Stream) for what
-    /// makes a socket fast.
+    /// makes a socket fast. Tokio's sockets need [`runtime`](Self::runtime) too.
     #[cfg(feature = "tcp")]
     pub fn sockets<F, S>(mut self, dial: impl Fn(String, u16) -> F + Send + Sync + 'static) -> Self
     where
@@ -116,8 +144,19 @@ impl Connecting {
 }
 
 impl Plan {
-    async fn carry_out(self) -> Result<Client> {
-        let runtime = self.runtime.unwrap_or_else(|| Arc::new(DefaultRuntime));
+    async fn carry_out(mut self) -> Result<Client> {
+        if let Some(runtime) = self.runtime.take() {
+            return self.connect_on(runtime).await;
+        }
+        // Reconnects run on Fairlane's threads. So does this, or a connector that cannot run there
+        // would seem to work until the first outage.
+        let connecting = AssertUnwindSafe(self.connect_on(Arc::new(DefaultRuntime)));
+        let (task, outcome) = connecting.catch_unwind().remote_handle();
+        DefaultRuntime.spawn(task.boxed());
+        outcome.await.unwrap_or(Err(Error::Invalid(NEEDS_RUNTIME.into())))
+    }
+
+    async fn connect_on(self, runtime: Arc<dyn Runtime>) -> Result<Client> {
         let endpoints = self.endpoint.into_iter();
         #[cfg(feature = "tcp")]
         let endpoints = endpoints.chain(self.network.endpoints(&runtime)?);
@@ -130,7 +169,7 @@ impl Plan {
             }
             endpoint
         });
-        Client::connect(Vec::from_iter(endpoints), runtime, self.options).await
+        fairlane_client::connect(Vec::from_iter(endpoints), runtime, self.options).await
     }
 }
 

@@ -67,7 +67,11 @@ pub use broker::Broker;
 pub use connecting::{Connecting, connect_via};
 #[cfg(feature = "tcp")]
 pub use connecting::{connect, connect_any};
-pub use fairlane_client::*;
+pub use fairlane_client::{
+    Backoff, Channel, ChannelBuilder, Client, Confirmation, Consumer, ConsumerBuilder, Delivery,
+    Dispatch, Error, Exchange, ExchangeBuilder, Failure, Job, Overflow, Pattern, Publish, Queue,
+    QueueBuilder, QueueCounts, Result, Routing, Settled, Status, Transaction, Watch, Worker,
+};
 #[cfg(feature = "broker")]
 pub use fairlane_core::policy;
 pub use fairlane_core::{
@@ -80,7 +84,11 @@ pub mod link {
     //! [`BatchLink`] makes a [`Link`] of any `Sink` and `Stream`. A broker serves one end, and a
     //! [`Connector`] hands the other to [`connect_via`](crate::connect_via).
 
-    pub use fairlane_core::link::*;
+    #[cfg(feature = "testing")]
+    pub use fairlane_core::link::suite;
+    pub use fairlane_core::link::{
+        BatchLink, BrokerLink, ClientLink, Connector, Link, LinkError, Peer, Weighed,
+    };
     #[cfg(feature = "broker")]
     pub use fairlane_transport_mem::{Faults, faulty_pair, pair};
 }

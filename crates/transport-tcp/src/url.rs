@@ -181,7 +181,7 @@ fn credentials(authority: &Authority<'_>) -> Result<Credentials, UrlError> {
     let Some(userinfo) = authority.userinfo() else { return Ok(Credentials::default()) };
     Ok(match userinfo.split_once(':') {
         Some((user, password)) => Credentials::new(decode(user)?, decode(password)?),
-        None => Credentials { user: decode(userinfo)?.into(), ..Credentials::default() },
+        None => Credentials::new(decode(userinfo)?, Credentials::default().password.expose()),
     })
 }
 

@@ -67,12 +67,14 @@ fn main() -> anyhow::Result<()> {
     })
 }
 
-#[test]
-fn it_passes_the_link_suite() {
-    fairlane::link::suite::run(|| {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let client = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-        let (broker, _) = listener.accept().unwrap();
-        (json_lines(client.into()).unwrap(), json_lines(broker.into()).unwrap())
-    });
+#[tokio::test]
+async fn it_passes_the_link_suite() -> io::Result<()> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let connector = JsonLines(listener.local_addr()?);
+    let pair = async || {
+        let client = connector.connect().await.unwrap();
+        (client, json_lines(listener.accept().await.unwrap().0).unwrap())
+    };
+    fairlane::link::suite::run(pair).await;
+    Ok(())
 }

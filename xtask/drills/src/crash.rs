@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use async_io::Timer;
-use fairlane::{Client, Options, Queue};
+use fairlane::{Client, Queue};
 use futures::{FutureExt, TryStreamExt, try_join};
 use xtask::servers::Server;
 
@@ -43,7 +43,7 @@ pub(crate) async fn run(binary: &Path, rounds: u32) -> Result<()> {
 }
 
 async fn connect(server: &Server) -> Result<Client> {
-    Ok(fairlane::connect(server.url()).options(Options::default().no_reconnect()).await?)
+    Ok(fairlane::connect(server.url()).no_reconnect().await?)
 }
 
 /// Happens once: from then on the queues have to survive like their jobs.

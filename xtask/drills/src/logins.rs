@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use fairlane::{Client, Options, Queue};
+use fairlane::{Client, Queue};
 use futures::future::try_join_all;
 use futures::{TryStreamExt, try_join};
 use xtask::servers::Server;
@@ -57,8 +57,7 @@ fn add_user(binary: &Path, config: &str, user: &str) -> Result<()> {
 }
 
 async fn log_in(server: &Server, user: &str) -> Result<Client> {
-    let options = Options::default().no_reconnect();
-    Ok(fairlane::connect(server.url()).login(user, PASSWORD).options(options).await?)
+    Ok(fairlane::connect(server.url()).login(user, PASSWORD).no_reconnect().await?)
 }
 
 /// Returns how many jobs were done, and the longest time from a publish to its delivery.

@@ -69,7 +69,7 @@ impl World {
     pub(crate) async fn connect(self: &Arc<Self>, options: Options) -> Result<Client, Error> {
         let backoff = Backoff::exponential(Duration::from_millis(20), Duration::from_millis(200));
         let (endpoint, runtime) = (Endpoint::new(Door(self.clone())), Arc::new(self.clock.clone()));
-        Client::connect([endpoint], runtime, options.reconnect_backoff(backoff)).await
+        fairlane_client::connect([endpoint], runtime, options.reconnect_backoff(backoff)).await
     }
 
     /// Lets an error pass if a lost link or broker explains it.

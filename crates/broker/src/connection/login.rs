@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fairlane_core::{
     engine::Session,
-    link::LinkError,
+    link::{LinkError, Peer},
     protocol::{
         Capabilities, ConnectionEvent, ConnectionRequest, Fault, Hello, Login, MethodId, ReplyCode,
         Request, Welcome,
@@ -71,6 +71,8 @@ pub(super) async fn log_in(
         tracing::warn!(%peer, user = ?credentials.user, "refused a login");
         let hint = if site.authenticator.is_some() {
             ""
+        } else if peer == Peer::Unknown {
+            "; guest can log in only over a link whose `Peer` is local, and this one names none"
         } else {
             "; guest can log in only from the broker's machine"
         };

@@ -65,7 +65,7 @@ async fn work(
             Interruption::Closed => return Ok(()),
             Interruption::Lost(error) => return Err(error),
         };
-        let credentials = Credentials { user: user.clone(), password };
+        let credentials = Credentials::new(user.as_str(), password.expose());
         // Guest has no secret to renew, and RabbitMQ takes any from it.
         if let Some(authenticator) = &site.authenticator
             && authenticator.authenticate(&credentials, pipe.link.peer()).await.is_none()

@@ -19,7 +19,7 @@ mod see;
 
 pub use error::OpsError;
 pub use fairlane_core::engine::inspect::{
-    Activity, Cause, ConsumerSummary, Diagnosis, Obituary, QueueSummary, Span, State, Status,
+    Activity, Cause, ConsumerSummary, Diagnosis, MessageStatus, Obituary, QueueSummary, Span, State,
 };
 pub use redrive::{Redrive, Redriven};
 pub use see::Peeked;

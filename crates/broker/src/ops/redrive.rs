@@ -37,7 +37,7 @@ impl Redrive {
         Self { limit: Some(limit), ..self }
     }
 
-    /// Only those with these [ids](super::Status::id).
+    /// Only those with these [ids](super::MessageStatus::id).
     pub fn ids(self, ids: impl IntoIterator<Item = u64>) -> Self {
         Self { ids: Some(ids.into_iter().collect()), ..self }
     }

@@ -5,7 +5,9 @@ use std::ops::Range;
 use fairlane_core::{
     Counts, Message, Name,
     access::Access,
-    engine::inspect::{Cause, ConsumerSummary, Diagnosis, Obituary, QueueSummary, State, Status},
+    engine::inspect::{
+        Cause, ConsumerSummary, Diagnosis, MessageStatus, Obituary, QueueSummary, State,
+    },
 };
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +21,7 @@ pub struct Peeked {
     /// The message.
     pub message: Message,
     /// What its queue knows of it.
-    pub status: Status,
+    pub status: MessageStatus,
 }
 
 impl Peeked {

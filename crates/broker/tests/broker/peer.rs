@@ -18,7 +18,7 @@ use fairlane_transport_mem::{ManualRuntime, pair};
 const JOBS: Name = Name::from_static("jobs");
 
 pub(crate) fn start(runtime: &ManualRuntime, set_up: impl FnOnce(Builder) -> Builder) -> Broker {
-    set_up(Broker::builder(runtime.handle())).start().unwrap()
+    set_up(Builder::new(runtime.handle())).start().unwrap()
 }
 
 pub(crate) fn start_on(runtime: &ManualRuntime, disk: &MemoryDisk) -> Broker {

@@ -44,8 +44,8 @@ pub(super) struct Remote {
     #[arg(long, env = "FAIRLANE_USER", value_name = "NAME")]
     user: Option<String>,
     /// The virtual host [default: /]
-    #[arg(long, env = "FAIRLANE_VHOST", value_name = "NAME")]
-    vhost: Option<String>,
+    #[arg(long, env = "FAIRLANE_VIRTUAL_HOST", value_name = "NAME")]
+    virtual_host: Option<String>,
     /// Print JSON, for scripts
     #[arg(long)]
     pub(super) json: bool,
@@ -132,7 +132,7 @@ impl Remote {
         name: &str,
         query: &impl Serialize,
     ) -> Result<Request<Empty<Bytes>>> {
-        let host = serde_urlencoded::to_string([("vhost", &self.vhost)])?;
+        let host = serde_urlencoded::to_string([("vhost", &self.virtual_host)])?;
         let uri = format!("/api/{name}?{}&{host}", serde_urlencoded::to_string(query)?);
         let mut request =
             Request::builder().method(method).uri(uri).header(header::HOST, self.http.to_string());

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow};
 use async_signal::Signals;
 use fairlane::{
     Broker,
-    broker::{BrokerError, Builder},
+    broker::{BrokerBuilder, BrokerError},
     store::StoreError,
 };
 use futures::{
@@ -53,8 +53,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
 fn start_broker(settings: &Settings, config: Config) -> Result<Broker> {
     let runtime = Arc::new(Loops::start(settings.threads).context("cannot start the threads")?);
     let mut builder = Broker::builder_on(runtime.clone()).limits(config.limits);
-    builder = config.virtual_hosts.into_iter().fold(builder, Builder::virtual_host);
-    builder = config.queue_rules.into_iter().fold(builder, Builder::queue_rule);
+    builder = config.virtual_hosts.into_iter().fold(builder, BrokerBuilder::virtual_host);
+    builder = config.queue_rules.into_iter().fold(builder, BrokerBuilder::queue_rule);
     if !config.users.is_empty() {
         builder = builder.authenticator(Logins::new(config.users, runtime)?);
     }

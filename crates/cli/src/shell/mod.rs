@@ -5,7 +5,7 @@ pub(crate) mod publish;
 pub(crate) mod work;
 
 use anyhow::Result;
-use fairlane::{Client, Options, Queue, protocol::ReplyCode};
+use fairlane::{Client, Connecting, Queue, protocol::ReplyCode};
 
 /// A queue, and the broker that has it.
 #[derive(clap::Args)]
@@ -24,8 +24,11 @@ struct Target {
 }
 
 impl Target {
-    async fn open(&self, options: Options) -> Result<(Client, Queue)> {
-        let client = fairlane::connect_any(&self.urls).options(options).await?;
+    async fn open(
+        &self,
+        options: impl FnOnce(Connecting) -> Connecting,
+    ) -> Result<(Client, Queue)> {
+        let client = options(fairlane::connect_any(&self.urls)).await?;
         let queue = match client.queue(&self.queue).existing().await {
             Err(error) if error.code() == Some(ReplyCode::NOT_FOUND) => {
                 let queue = client.queue(&self.queue).declare().await?;

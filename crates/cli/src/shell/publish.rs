@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use fairlane::{Confirmation, Options, Publish, Queue};
+use fairlane::{Confirmation, Connecting, Publish, Queue};
 use fairlane_transport_tcp::MAX_MESSAGE_SIZE;
 use futures::{FutureExt, executor::block_on};
 
@@ -66,7 +66,7 @@ impl Envelope {
 pub(crate) fn run(Arguments { target, body, envelope }: Arguments) -> Result<()> {
     block_on(async {
         // A script is better told of a lost broker than left waiting for it.
-        let options = Options::default().name("fairlane publish").no_reconnect();
+        let options = |it: Connecting| it.name("fairlane publish").no_reconnect();
         let (client, queue) = target.open(options).await?;
         let mut ledger = Ledger::default();
         let outcome = match body {

@@ -3,7 +3,7 @@
 use std::{ffi::OsString, pin::pin, process::Command, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
-use fairlane::{Backoff, Job, Options, Queue, Worker};
+use fairlane::{Backoff, Connecting, Job, Queue, Worker};
 use futures::{
     FutureExt, StreamExt,
     channel::{mpsc, oneshot},
@@ -76,7 +76,7 @@ impl Arguments {
 pub(crate) fn run(arguments: Arguments) -> Result<()> {
     which::which(&arguments.command[0]).with_context(|| arguments.cannot_run())?;
     block_on(async {
-        let options = Options::default().name("fairlane work");
+        let options = |it: Connecting| it.name("fairlane work");
         let (client, queue) = arguments.target.open(options).await?;
         let outcome = work(&arguments, &queue).await;
         let closed = client.close().await;

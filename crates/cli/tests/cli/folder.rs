@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf, process::Command};
 
 use anyhow::Result;
-use fairlane::{Client, Delivery, Options};
+use fairlane::{Client, Delivery};
 use futures::executor::block_on;
 use rustix::process::Signal;
 use tempfile::TempDir;
@@ -75,7 +75,7 @@ impl Server {
     }
 
     pub(crate) async fn client(&self) -> fairlane::Result<Client> {
-        fairlane::connect(self.url()).options(Options::default().no_reconnect()).await
+        fairlane::connect(self.url()).no_reconnect().await
     }
 
     /// Declares the queue `jobs`, and publishes to it.

@@ -11,7 +11,7 @@ use super::{
 use crate::error::Result;
 
 /// What came of settling a delivery. None of these is a reason for a worker to stop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Settled {
     /// It is on its way to the broker.

@@ -13,10 +13,13 @@ use super::{Link, LinkError, Peer, Weighed, fill};
 /// The weight at which a batch is cut, so that the receiver handles each in about a millisecond.
 const BATCH_WEIGHT: usize = 64 << 10;
 
+type BoxSink<Out> = Pin<Box<dyn Sink<Vec<Out>, Error = LinkError> + Send>>;
+
 /// A [`Link`] that sends batches into a [`Sink`] and receives them from a [`Stream`].
 ///
-/// A batch is never empty, and weighs at most 64 KiB and one more item. The sink is how the link
-/// pushes back, so it must be bounded. The end of the stream is [`LinkError::Closed`].
+/// A batch is never empty, and weighs at most 64 KiB and one more item, which may be a message of
+/// the largest size. The sink is how the link pushes back, so it must be bounded, and it is left
+/// alone once it has failed. The end of the stream is [`LinkError::Closed`].
 ///
 /// ```
 /// use fairlane_core::link::{BatchLink, ClientLink, LinkError};
@@ -28,9 +31,11 @@ const BATCH_WEIGHT: usize = 64 << 10;
 /// let link: ClientLink = Box::new(BatchLink::new(sink, events.map(Ok::<_, LinkError>)));
 /// ```
 pub struct BatchLink<Out, In> {
-    sink: Pin<Box<dyn Sink<Vec<Out>, Error = LinkError> + Send>>,
+    sink: BoxSink<Out>,
     stream: BoxStream<'static, Result<Vec<In>, LinkError>>,
     peer: Peer,
+    /// Why the sink failed. Many sinks panic if they are polled after that.
+    failure: Option<LinkError>,
 }
 
 impl<Out: 'static, In: 'static> BatchLink<Out, In> {
@@ -45,6 +50,7 @@ impl<Out: 'static, In: 'static> BatchLink<Out, In> {
             sink: Box::pin(sink.sink_map_err(Into::into)),
             stream: stream.map_err(Into::into).fuse().boxed(),
             peer: Peer::Unknown,
+            failure: None,
         }
     }
 
@@ -55,18 +61,32 @@ impl<Out: 'static, In: 'static> BatchLink<Out, In> {
     }
 }
 
+impl<Out, In> BatchLink<Out, In> {
+    fn poll_sink(
+        &mut self,
+        poll: impl FnOnce(&mut BoxSink<Out>) -> Poll<Result<(), LinkError>>,
+    ) -> Poll<Result<(), LinkError>> {
+        if let Some(failure) = &self.failure {
+            return Poll::Ready(Err(failure.clone()));
+        }
+        poll(&mut self.sink).map_err(|error| self.failure.insert(error).clone())
+    }
+}
+
 impl<Out: Weighed, In> Link<Out, In> for BatchLink<Out, In> {
     fn poll_send(
         &mut self,
         cx: &mut Context<'_>,
         batch: &mut Vec<Out>,
     ) -> Poll<Result<(), LinkError>> {
-        while !batch.is_empty() {
-            ready!(self.sink.poll_ready_unpin(cx))?;
-            let (count, _) = fill(batch, BATCH_WEIGHT);
-            self.sink.start_send_unpin(batch.drain(..count).collect())?;
-        }
-        self.sink.poll_flush_unpin(cx)
+        self.poll_sink(|sink| {
+            while !batch.is_empty() {
+                ready!(sink.poll_ready_unpin(cx))?;
+                let (count, _) = fill(batch, BATCH_WEIGHT);
+                sink.start_send_unpin(batch.drain(..count).collect())?;
+            }
+            sink.poll_flush_unpin(cx)
+        })
     }
 
     fn poll_recv(
@@ -85,7 +105,7 @@ impl<Out: Weighed, In> Link<Out, In> for BatchLink<Out, In> {
     }
 
     fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), LinkError>> {
-        self.sink.poll_close_unpin(cx)
+        self.poll_sink(|sink| sink.poll_close_unpin(cx))
     }
 
     fn peer(&self) -> Peer {

@@ -22,7 +22,8 @@ use crate::protocol::{Event, Fault, Request};
 /// One end of a full-duplex, ordered pipe that sends `Out` and receives `In`, in batches.
 ///
 /// One task owns a link and polls both directions. Nothing is held across polls except in the
-/// link and in the caller's batches, so giving up on a poll loses nothing.
+/// link and in the caller's batches, so giving up on a poll loses nothing. A link that has
+/// failed may be polled again, and must not panic then.
 pub trait Link<Out, In>: Send {
     /// Takes items from the front of `batch` for as long as there is room, and moves them on.
     ///
@@ -73,11 +74,13 @@ impl<Out, In> fmt::Debug for dyn Link<Out, In> {
 }
 
 /// Where the other end of a link is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Peer {
     /// In this process.
     InProcess,
+    /// In another process on this machine, as over a Unix socket.
+    Local,
     /// At a network address.
     Socket(SocketAddr),
     /// The link does not say.
@@ -88,7 +91,7 @@ impl Peer {
     /// Whether the peer is known to be on this machine.
     pub fn is_local(self) -> bool {
         match self {
-            Self::InProcess => true,
+            Self::InProcess | Self::Local => true,
             Self::Socket(address) => address.ip().to_canonical().is_loopback(),
             Self::Unknown => false,
         }
@@ -99,6 +102,7 @@ impl fmt::Display for Peer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::InProcess => f.pad("in-process"),
+            Self::Local => f.pad("local"),
             Self::Socket(address) => address.fmt(f),
             Self::Unknown => f.pad("unknown"),
         }
@@ -130,6 +134,9 @@ impl From<io::Error> for LinkError {
 }
 
 /// Makes links to a broker: the first one, and another each time a client reconnects.
+///
+/// It runs on the client's [`Runtime`](crate::Runtime). One that opens tokio's sockets therefore
+/// needs a client that has been given tokio as its runtime.
 #[async_trait]
 pub trait Connector: Send + Sync + 'static {
     /// A new link on which nothing has been sent or received.

@@ -10,6 +10,9 @@
 //!
 //! Whatever is marked as an extension is sent only if both ends have announced
 //! [`Capabilities::extensions`].
+//!
+//! These types are exhaustive on purpose, so that a transport which spells them out stops compiling
+//! when the protocol grows. One that uses their serde forms needs the same release at both ends.
 
 pub mod arguments;
 mod call;

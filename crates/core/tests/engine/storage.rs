@@ -27,7 +27,7 @@ fn a_confirm_follows_its_own_sync_and_dispatch_waits_for_none() {
     it.rig.publish(["c"]);
     let second = it.round();
     it.rig.expect(worker, ["transient", "a", "b", "c"]);
-    assert_eq!(it.confirms(), []);
+    assert!(it.confirms().is_empty());
     it.rig.engine.synced(first);
     assert_eq!(it.confirms(), [3]);
     it.rig.engine.synced(second);

@@ -29,13 +29,13 @@ impl Broker {
     }
 
     /// Sets up a broker on the [`DefaultRuntime`].
-    pub fn builder() -> Builder {
+    pub fn builder() -> BrokerBuilder {
         Self::builder_on(Arc::new(DefaultRuntime))
     }
 
     /// Sets up a broker whose tasks and timers run on `runtime`.
-    pub fn builder_on(runtime: Arc<dyn Runtime>) -> Builder {
-        Builder(fairlane_broker::Broker::builder(runtime))
+    pub fn builder_on(runtime: Arc<dyn Runtime>) -> BrokerBuilder {
+        BrokerBuilder(fairlane_broker::Builder::new(runtime))
     }
 }
 
@@ -43,9 +43,9 @@ impl Broker {
 /// memory, and admits guest/guest from this machine.
 #[derive(Debug)]
 #[must_use = "a builder does nothing until it is started"]
-pub struct Builder(fairlane_broker::Builder);
+pub struct BrokerBuilder(fairlane_broker::Builder);
 
-impl Builder {
+impl BrokerBuilder {
     /// Keeps durable queues and persistent messages in a journal in `folder`.
     #[cfg(feature = "store")]
     pub fn folder(self, folder: impl AsRef<std::path::Path>) -> Self {

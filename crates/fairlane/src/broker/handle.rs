@@ -4,7 +4,6 @@ use std::ops::Deref;
 
 use async_trait::async_trait;
 use fairlane_broker::{Broker as BrokerHandle, BrokerError};
-use fairlane_client::Options;
 use fairlane_core::{
     Connector,
     link::{ClientLink, LinkError},
@@ -40,9 +39,7 @@ pub struct Broker {
 impl Broker {
     /// Connects a client in memory, on the broker's runtime. The client ends when the broker does.
     pub fn connect(&self) -> Connecting {
-        connect_via(InProcess(self.handle.clone()))
-            .runtime(self.runtime().clone())
-            .options(Options::default().no_reconnect())
+        connect_via(InProcess(self.handle.clone())).runtime(self.runtime().clone()).no_reconnect()
     }
 
     /// Stops cleanly: tells the clients, and closes the stores and the ports. What is unacked is

@@ -17,7 +17,7 @@ impl Broker {
     /// that was bound: with the real port if given port 0.
     ///
     /// An address beyond loopback is refused unless the broker has an
-    /// [`authenticator`](super::Builder::authenticator).
+    /// [`authenticator`](super::BrokerBuilder::authenticator).
     pub fn listen(&self, address: impl ToSocketAddrs) -> io::Result<SocketAddr> {
         self.listen_with(address, ListenOptions::default())
     }

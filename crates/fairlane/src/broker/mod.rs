@@ -7,8 +7,10 @@ mod handle;
 #[cfg(feature = "tcp")]
 mod listen;
 
-pub use builder::Builder;
-pub use fairlane_broker::{Broker as BrokerHandle, *};
+pub use builder::BrokerBuilder;
+pub use fairlane_broker::{
+    Account, Authenticator, Broker as BrokerHandle, BrokerError, Shortage, ops,
+};
 pub use fairlane_core::{
     AckTimes, Counts, Time,
     access::{Access, Permissions, Secret, Unrestricted},

@@ -14,7 +14,7 @@ use fairlane_transport_mem::{Clock, ManualRuntime, Task};
 
 use super::{link::TestLink, stage::Stage, time};
 use crate::{
-    broker::{Broker, BrokerHandle, Builder},
+    broker::{Broker, BrokerBuilder, BrokerHandle},
     connecting::Connecting,
 };
 
@@ -30,7 +30,7 @@ pub struct TestBroker {
     pub(super) runtime: ManualRuntime,
     pub(super) stage: Arc<Stage>,
     disk: MemoryDisk,
-    configure: Box<dyn Fn(Builder) -> Builder + Send + Sync>,
+    configure: Box<dyn Fn(BrokerBuilder) -> BrokerBuilder + Send + Sync>,
 }
 
 impl TestBroker {
@@ -44,7 +44,9 @@ impl TestBroker {
     /// # Panics
     ///
     /// If it sets a storage that cannot be opened.
-    pub fn with(configure: impl Fn(Builder) -> Builder + Send + Sync + 'static) -> Self {
+    pub fn with(
+        configure: impl Fn(BrokerBuilder) -> BrokerBuilder + Send + Sync + 'static,
+    ) -> Self {
         let broker = Self {
             #[cfg(feature = "tcp")]
             ports: crate::tasks::Tasks::default(),

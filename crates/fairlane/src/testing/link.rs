@@ -10,7 +10,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use fairlane_client::{Backoff, Options};
+use fairlane_client::Backoff;
 use fairlane_core::{
     Connector, Runtime,
     link::{ClientLink, LinkError},
@@ -57,7 +57,7 @@ impl TestLink {
         let at_once = Backoff::linear(Duration::ZERO, Duration::ZERO);
         connect_via(Dialer { link: self.clone(), has_connected: AtomicBool::new(false) })
             .runtime(self.runtime.clone())
-            .options(Options::default().reconnect_backoff(at_once))
+            .reconnect_backoff(at_once)
     }
 
     /// Breaks its connections. What is on its way is lost, the broker requeues what they held, and

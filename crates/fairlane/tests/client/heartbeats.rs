@@ -2,7 +2,7 @@
 
 use std::{thread, time::Duration};
 
-use fairlane::{Broker, Options, Settled};
+use fairlane::{Broker, Settled};
 
 use crate::place::{Executor, Test, next};
 
@@ -10,7 +10,7 @@ use crate::place::{Executor, Test, next};
 const BLOCKED_FOR: Duration = Duration::from_millis(3200);
 
 async fn block_in_a_handler(connecting: fairlane::Connecting) -> Test {
-    let client = connecting.options(Options::default().no_reconnect()).await?;
+    let client = connecting.no_reconnect().await?;
     let jobs = client.temporary_queue().declare().await?;
     jobs.publish("slow").await?;
     let job = next(&mut jobs.consumer().start().await?).await?;

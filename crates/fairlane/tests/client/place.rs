@@ -12,11 +12,11 @@ use std::{
 
 use async_io::{Async, Timer};
 use fairlane::{
-    Backoff, Broker, Client, Consumer, Delivery, Endpoint, Job, Options, Queue, Status,
-    async_trait,
+    Backoff, Broker, Client, Consumer, Delivery, Job, Queue, Status, async_trait,
     link::{ClientLink, Connector, LinkError, Peer, pair},
     runtime::{DefaultRuntime, Runtime},
 };
+use fairlane_client::{Endpoint, Options};
 use fairlane_transport_tcp::{Url, client_link};
 use futures::{
     FutureExt, StreamExt, TryStreamExt,
@@ -140,7 +140,7 @@ impl Place {
         endpoints: impl Into<Vec<Endpoint>>,
         options: Options,
     ) -> fairlane::Result<Client> {
-        Client::connect(endpoints.into(), self.runtime.clone(), options).await
+        fairlane_client::connect(endpoints.into(), self.runtime.clone(), options).await
     }
 
     pub(crate) async fn client(&self) -> fairlane::Result<Client> {

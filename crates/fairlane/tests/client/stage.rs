@@ -3,9 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use fairlane::{
-    Broker, Client, Endpoint, Options,
+    Broker, Client,
     runtime::{Clock, ManualRuntime},
 };
+use fairlane_client::{Endpoint, Options};
 
 use crate::{
     place::{InMemory, Test},
@@ -38,7 +39,8 @@ impl Stage {
         let broker = Broker::builder_on(runtime.handle()).start()?;
         let endpoint = Endpoint::new(tap.around(Arc::new(InMemory(broker.clone()))));
         runtime.block_on(async {
-            let client = Client::connect([endpoint], runtime.handle(), Options::default()).await?;
+            let client =
+                fairlane_client::connect([endpoint], runtime.handle(), Options::default()).await?;
             test(Self { broker, client, tap, clock: runtime.clock() }).await
         })
     }

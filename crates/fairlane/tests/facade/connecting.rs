@@ -1,4 +1,5 @@
 use std::{
+    io,
     net::TcpListener,
     sync::{Arc, mpsc},
 };
@@ -6,10 +7,10 @@ use std::{
 use fairlane::{
     Broker, Credentials, Error, Name, Status, async_trait,
     broker::{Account, Authenticator, Unrestricted},
-    link::Peer,
+    link::{BatchLink, ClientLink, Connector, LinkError, Peer},
     protocol::ReplyCode,
 };
-use futures::StreamExt;
+use futures::{SinkExt, StreamExt};
 
 use crate::assert_works;
 
@@ -130,4 +131,46 @@ async fn a_folder_keeps_jobs_and_takes_one_broker_at_a_time() {
     let client = Broker::open(&folder).unwrap().connect().await.unwrap();
     let jobs = client.queue("jobs").existing().await.unwrap();
     assert_eq!(jobs.get().await.unwrap().unwrap().body(), b"kept");
+}
+
+#[tokio::test]
+async fn sockets_that_need_another_runtime_fail_at_the_first_connect() {
+    let (_broker, url) = listening();
+    let connecting = fairlane::connect(url).sockets(|host, port| async move {
+        tokio::time::sleep(std::time::Duration::ZERO).await;
+        async_std::net::TcpStream::connect((host.as_str(), port)).await
+    });
+    let error = connecting.await.unwrap_err().to_string();
+    assert!(error.contains("`Connecting::runtime`"), "{error}");
+}
+
+#[tokio::test]
+async fn a_named_client_in_memory_still_ends_with_its_broker() {
+    let broker = Broker::in_memory();
+    let client = broker.connect().name("resizer").await.unwrap();
+    let mut changes = client.watch().skip(1);
+    broker.shutdown().await.unwrap();
+    assert!(matches!(changes.next().await, Some(Status::Closed(_))));
+}
+
+#[tokio::test]
+async fn guest_needs_a_link_that_says_it_is_local() {
+    struct At(Broker, Peer);
+
+    #[async_trait]
+    impl Connector for At {
+        async fn connect(&self) -> Result<ClientLink, LinkError> {
+            let (to_broker, requests) = futures::channel::mpsc::channel(4);
+            let (to_client, events) = futures::channel::mpsc::channel(4);
+            let closed = |_| LinkError::Closed;
+            let end = BatchLink::new(to_client.sink_map_err(closed), requests.map(io::Result::Ok));
+            self.0.serve(Box::new(end.with_peer(self.1)));
+            Ok(Box::new(BatchLink::new(to_broker.sink_map_err(closed), events.map(io::Result::Ok))))
+        }
+    }
+
+    let broker = Broker::in_memory();
+    assert_works(fairlane::connect_via(At(broker.clone(), Peer::Local)).await).await;
+    let error = fairlane::connect_via(At(broker, Peer::Unknown)).await.unwrap_err().to_string();
+    assert!(error.contains("`Peer`"), "{error}");
 }

@@ -10,6 +10,7 @@ use fairlane_core::{
     protocol::{ConnectionEvent, Event, Request, Verdict},
 };
 use fairlane_transport_mem::{ManualRuntime, faulty_pair, pair};
+use futures::executor::block_on;
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -36,16 +37,16 @@ async fn receive<O, I>(link: &mut Box<dyn Link<O, I>>) -> Result<Vec<I>, LinkErr
 
 #[test]
 fn passes_the_link_suite() {
-    suite::run(pair);
+    block_on(suite::run(async || pair()));
 }
 
 #[test]
 fn passes_the_link_suite_when_it_could_be_faulty() {
     let runtime = ManualRuntime::new();
-    suite::run(|| {
+    block_on(suite::run(async || {
         let (client, broker, _) = faulty_pair(runtime.handle());
         (client, broker)
-    });
+    }));
 }
 
 #[test]

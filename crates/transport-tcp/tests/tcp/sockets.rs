@@ -45,8 +45,8 @@ pub(crate) fn links(client: impl Stream, broker: impl Stream) -> (ClientLink, Br
 
 #[test]
 fn passes_the_link_suite() {
-    suite::run(|| {
+    futures::executor::block_on(suite::run(async || {
         let [client, broker] = socket_pair();
         links(client, broker)
-    });
+    }));
 }

@@ -78,10 +78,10 @@ impl Pki {
 fn passes_the_link_suite() {
     let pki = Pki::new();
     let acceptor = pki.acceptor(None).unwrap();
-    suite::run(|| {
+    futures::executor::block_on(suite::run(async || {
         let (client, broker) = pki.shake_hands(&acceptor, "broker", "cacertfile=ca.pem").unwrap();
         links(client, broker)
-    });
+    }));
 }
 
 #[test]

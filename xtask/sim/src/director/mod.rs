@@ -162,7 +162,9 @@ impl Director {
         }
         let mut limits = Limits::default();
         limits.memory_budget = self.world.scenario.memory_budget;
-        let builder = Broker::builder(self.runtime.handle()).limits(limits).seed(self.rng.u64(..));
+        let builder = fairlane_broker::Builder::new(self.runtime.handle())
+            .limits(limits)
+            .seed(self.rng.u64(..));
         let error = match builder.storage(self.journal()?).start() {
             Ok(broker) => {
                 *self.world.broker.lock() = Some(broker);

@@ -1,7 +1,6 @@
 //! The operators' commands, for people and for scripts.
 
 use anyhow::Result;
-use fairlane::Options;
 use futures::{TryStreamExt, executor::block_on};
 use serde_json::json;
 
@@ -101,7 +100,7 @@ fn release_asks_first_and_consumers_shows_who_holds_what() -> Result<()> {
     let site = Site::start();
     site.server.fill(&["a", "b", "c"])?;
     let _stuck = block_on(async {
-        let client = fairlane::connect(site.server.url()).options(Options::default().name("stuck"));
+        let client = fairlane::connect(site.server.url()).name("stuck");
         let jobs = client.await?.queue("jobs").existing().await?;
         let mut consumer = jobs.consumer().prefetch(2).start().await?;
         anyhow::Ok((consumer.try_next().await?, consumer.try_next().await?, consumer))
@@ -123,8 +122,7 @@ fn release_asks_first_and_consumers_shows_who_holds_what() -> Result<()> {
 fn names_headers_and_bodies_stay_text_in_the_terminal() -> Result<()> {
     let site = Site::start();
     let _stuck = block_on(async {
-        let options = Options::default().name(AWKWARD);
-        let client = fairlane::connect(site.server.url()).options(options).await?;
+        let client = fairlane::connect(site.server.url()).name(AWKWARD).await?;
         let queue = bury(&client, AWKWARD, &[AWKWARD]).await?;
         queue.publish_all([AWKWARD; 2]).await?;
         let mut consumer = queue.consumer().prefetch(1).start().await?;

@@ -28,7 +28,7 @@ const SLICE_COST: usize = 65_536;
 const CONSUMER_COST: usize = 256;
 
 /// What a consumer is doing, or what keeps it from getting more.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Activity {

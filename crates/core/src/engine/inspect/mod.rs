@@ -19,7 +19,7 @@ pub use diagnose::Cause;
 pub use explain::Diagnosis;
 pub use holders::{Activity, ConsumerSummary};
 pub use obituary::Obituary;
-pub use peek::{Glimpse, State, Status};
+pub use peek::{Glimpse, MessageStatus, State};
 pub use redrive::{Letter, Return, Returned, Sweep};
 pub use span::Span;
 pub use survey::{QueueSummary, Survey};

@@ -26,7 +26,7 @@ pub struct Obituary {
 
 impl Obituary {
     /// What `message`'s headers say. A publisher can write them too, so believe them only of a
-    /// [dead letter](super::Status::dead_letter).
+    /// [dead letter](super::MessageStatus::dead_letter).
     pub fn of(message: &Message) -> Option<Self> {
         let death = last_death(message)?;
         let count = death.get("count").and_then(Value::as_i64).unwrap_or(1);

@@ -34,7 +34,7 @@ pub enum State {
 /// What a queue knows of one of its messages.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Status {
+pub struct MessageStatus {
     /// The broker's number for it, which lasts while it stays in this queue.
     pub id: u64,
     /// Its failed attempts.
@@ -73,9 +73,9 @@ impl Engine {
         name: &str,
         state: State,
         range: Range<usize>,
-    ) -> Option<Vec<Glimpse<Status>>> {
+    ) -> Option<Vec<Glimpse<MessageStatus>>> {
         let (queue, now) = (self.queue_named(name)?, now.time);
-        let status = |entry: &Entry| Status {
+        let status = |entry: &Entry| MessageStatus {
             id: entry.id.0,
             attempts: entry.attempts,
             redelivered: entry.is(Flags::REDELIVERED),
@@ -85,7 +85,7 @@ impl Engine {
             consumer: None,
             held_for: None,
         };
-        let seen: Box<dyn Iterator<Item = (Status, &Entry)>> = match state {
+        let seen: Box<dyn Iterator<Item = (MessageStatus, &Entry)>> = match state {
             State::Ready => {
                 let blocked = queue.ready.blocked_keys().flat_map(|(_, entries)| entries);
                 let entries = queue.ready.upcoming().chain(blocked).skip(range.start);
@@ -94,11 +94,11 @@ impl Engine {
             State::Unacked => Box::new(self.held(queue).flatten().skip(range.start).map(|held| {
                 let held_for = Some(Span(now.since(held.delivery.sent_at)));
                 let consumer = Some(held.holder.serial);
-                (Status { consumer, held_for, ..status(held.entry) }, held.entry)
+                (MessageStatus { consumer, held_for, ..status(held.entry) }, held.entry)
             })),
             State::Delayed => {
                 Box::new(queue.delayed.iter().skip(range.start).map(|(due, entry)| {
-                    (Status { due_in: Some(Span(due.since(now))), ..status(entry) }, entry)
+                    (MessageStatus { due_in: Some(Span(due.since(now))), ..status(entry) }, entry)
                 }))
             }
         };

@@ -110,7 +110,7 @@ impl Engine {
         })
     }
 
-    /// The next few dead letters whose [ids](super::Status::id) are `wanted`, and at most `limit`.
+    /// The next few dead letters whose [ids](super::MessageStatus::id) are `wanted`, and at most `limit`.
     pub fn sweep_slice(
         &self,
         sweep: &mut Sweep,

@@ -10,6 +10,7 @@ pub(crate) const MAX_MILLIS: u64 = 315_360_000_000;
 /// An argument whose value makes no sense.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("invalid arg '{name}': {problem}")]
+#[non_exhaustive]
 pub struct InvalidArgument {
     /// The argument's name.
     pub name: String,

@@ -93,6 +93,17 @@ impl<Out, In: Debug + PartialEq> End<Out, In> {
         }
     }
 
+    /// Checks that sending fails before `items` run out, and that the link can be polled after that.
+    pub(super) fn expect_failure(&mut self, mut items: impl Iterator<Item = Out>) {
+        let failed = items.any(|item| {
+            self.unsent.push(item);
+            wait("send", |cx| self.link.poll_send(cx, &mut self.unsent)).is_err()
+        });
+        assert!(failed, "a link whose peer is gone must fail to send");
+        let _ = wait("send", |cx| self.link.poll_send(cx, &mut self.unsent));
+        let _ = wait("close", |cx| self.link.poll_close(cx));
+    }
+
     /// Checks that `poll_recv` adds to a batch, and leaves alone what is in it.
     pub(super) fn expect_appended(&mut self, held: impl Fn() -> In, next: In) {
         let mut batch = vec![held()];

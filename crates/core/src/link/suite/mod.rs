@@ -1,21 +1,21 @@
 //! The tests that every [`Link`](super::Link) must pass.
 //!
 //! ```
-//! use fairlane_core::link::{BatchLink, LinkError, Weighed, suite};
+//! use fairlane_core::link::{BatchLink, Link, LinkError, Weighed, suite};
 //! use futures::{SinkExt, StreamExt, channel::mpsc};
 //!
 //! fn end<Out: Weighed + Send + 'static, In: Send + 'static>(
 //!     sender: mpsc::Sender<Vec<Out>>,
 //!     receiver: mpsc::Receiver<Vec<In>>,
-//! ) -> Box<BatchLink<Out, In>> {
+//! ) -> Box<dyn Link<Out, In>> {
 //!     let sink = sender.sink_map_err(|_| LinkError::Closed);
 //!     Box::new(BatchLink::new(sink, receiver.map(Ok::<_, LinkError>)))
 //! }
 //!
-//! suite::run(|| {
+//! futures::executor::block_on(suite::run(async || {
 //!     let (requests, events) = (mpsc::channel(4), mpsc::channel(4));
 //!     (end(requests.0, events.1), end(events.0, requests.1))
-//! });
+//! }));
 //! ```
 
 mod end;
@@ -48,29 +48,30 @@ type Item<T> = fn(u64, usize) -> T;
 /// Checks links made by `pair`, which returns the two ends of a new link each time.
 ///
 /// The checks cover every kind of item, order in both directions at once, pushing back, waits that
-/// are given up, closing and dropping. Each end runs on a thread of its own, so what lies under the
-/// link must make progress without the caller's executor.
+/// are given up, closing and dropping. Each end runs on a thread of its own, and the caller's
+/// executor is free meanwhile to drive what lies under the link.
 ///
 /// # Panics
 ///
 /// At the first check that fails, or if a link leaves its owner waiting for 30 seconds.
-pub fn run(mut pair: impl FnMut() -> (ClientLink, BrokerLink)) {
-    let mut open = || {
-        let (client, broker) = pair();
-        converse((End::new(client), End::new(broker)), &script::opening())
-    };
-    let swap = |(client, broker): (Client, Broker)| (broker, client);
-
-    converse(open(), &script::working_day());
-    keeps_order_both_ways_at_once(open());
-    appends_to_the_batch(open(), publish);
-    appends_to_the_batch(swap(open()), deliver);
-    pushes_back_and_loses_nothing(open(), publish);
-    pushes_back_and_loses_nothing(swap(open()), deliver);
-    closes_after_what_it_took(open(), publish);
-    closes_after_what_it_took(swap(open()), deliver);
-    ends_when_dropped(open());
-    ends_when_dropped(swap(open()));
+pub async fn run(mut pair: impl AsyncFnMut() -> (ClientLink, BrokerLink)) {
+    let checks: [fn((Client, Broker)); 10] = [
+        |ends| drop(converse(ends, &script::working_day())),
+        keeps_order_both_ways_at_once,
+        |ends| appends_to_the_batch(ends, publish),
+        |(client, broker)| appends_to_the_batch((broker, client), deliver),
+        |ends| pushes_back_and_loses_nothing(ends, publish),
+        |(client, broker)| pushes_back_and_loses_nothing((broker, client), deliver),
+        |ends| closes_after_what_it_took(ends, publish),
+        |(client, broker)| closes_after_what_it_took((broker, client), deliver),
+        |ends| ends_when_dropped(ends, deliver),
+        |(client, broker)| ends_when_dropped((broker, client), publish),
+    ];
+    for check in checks {
+        let (client, broker) = pair().await;
+        let ends = (End::new(client), End::new(broker));
+        blocking::unblock(move || check(converse(ends, &script::opening()))).await;
+    }
 }
 
 /// Runs the two sides at once, on threads whose names tell which check a panic is from.
@@ -175,6 +176,14 @@ fn closes_after_what_it_took<A: Cargo, B: Cargo>(ends: (End<A, B>, End<B, A>), i
     );
 }
 
-fn ends_when_dropped<A: Cargo, B: Cargo>((dropped, mut other): (End<A, B>, End<B, A>)) {
-    together("ends when its peer is dropped", move || other.expect_end(), move || drop(dropped));
+fn ends_when_dropped<A: Cargo, B: Cargo>(ends: (End<A, B>, End<B, A>), item: Item<B>) {
+    let (dropped, mut other) = ends;
+    together(
+        "ends when its peer is dropped",
+        move || {
+            other.expect_end();
+            other.expect_failure((1..=UNBOUNDED).map(|number| item(number, BULKY)));
+        },
+        move || drop(dropped),
+    );
 }

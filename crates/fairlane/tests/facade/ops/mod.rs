@@ -8,7 +8,7 @@ mod why;
 use std::time::Duration;
 
 use fairlane::{
-    Client, Consumer, Delivery, Message, Options, Queue, broker::ops::Redriven, testing::TestBroker,
+    Client, Consumer, Delivery, Message, Queue, broker::ops::Redriven, testing::TestBroker,
 };
 use futures::{FutureExt, StreamExt};
 
@@ -39,7 +39,7 @@ async fn ready(broker: &TestBroker, queue: &str) -> Vec<String> {
 
 /// A consumer of `jobs`, on a connection called `name`.
 async fn worker(broker: &TestBroker, name: &str, prefetch: u16) -> Test<Consumer> {
-    let client = broker.connect().options(Options::default().name(name)).await?;
+    let client = broker.connect().name(name).await?;
     Ok(client.queue("jobs").existing().await?.consumer().prefetch(prefetch).start().await?)
 }
 
