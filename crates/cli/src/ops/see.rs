@@ -32,18 +32,23 @@ pub(crate) struct Why {
 
 impl Why {
     pub(super) fn run(self) -> Result<()> {
-        let QueueDetail { queue, why, .. } =
+        let QueueDetail { queue, why, dead_letter_queues, .. } =
             self.remote.get("queue", &OneQueue { queue: self.queue })?;
         self.remote.print(&why, |why| {
             let QueueSummary { name, ready, unacked, consumers, .. } = queue;
             let consumers = counted(consumers, "consumer");
             let reasons: Vec<_> = why.iter().map(|reason| printable(&reason.to_string())).collect();
-            match reasons.is_empty() {
+            let verdict = match reasons.is_empty() {
                 true => {
                     format!("{name:?} is healthy: {ready} ready, {unacked} unacked, {consumers}.")
                 }
                 false => reasons.join("\n"),
-            }
+            };
+            let dead = dead_letter_queues.iter().filter(|it| it.holds_dead_letters);
+            dead.fold(verdict, |text, QueueSummary { name, ready, .. }| {
+                let held = counted(*ready, "message");
+                format!("{text}\nIts dead-letter queue {name:?} holds {held}; see `fairlane peek`.")
+            })
         })
     }
 }

@@ -54,6 +54,22 @@ fn a_dead_letter_shows_the_workers_reason_cut_to_size() {
 }
 
 #[test]
+fn a_consumers_own_queue_takes_its_rejections_only_where_there_is_no_target() {
+    for (arguments, expected) in [(Table::new(), ["a"].as_slice()), (to_dead(), &[])] {
+        let mut rig = Rig::new(arguments);
+        rig.declare("mine", Table::new()).unwrap();
+        let workers =
+            [rig.worker_with(1, Table::new().with(DEAD_LETTER_QUEUE, "mine")), rig.worker(1)];
+        rig.publish(["a", "b"]);
+        for (worker, body) in workers.into_iter().zip(["a", "b"]) {
+            let [job] = rig.expect(worker, [body]);
+            rig.settle(&job, Verdict::Reject);
+        }
+        assert_eq!(bodies(&rig.drain("mine")), expected);
+    }
+}
+
+#[test]
 fn a_timeout_counts_as_a_rejection_in_a_cycle_and_x_death_stays_bounded() {
     let to_itself = Table::new().with(DEAD_LETTER_EXCHANGE, "").with(ACK_TIMEOUT, 10);
     let mut rig = Rig::new(to_itself);

@@ -8,7 +8,7 @@ use fairlane_core::{
     engine::{Config, ConnectionStatus, Limits, Session},
     protocol::{
         Call, Consume, ExchangeDeclaration, ReplyCode, Request, Verdict,
-        arguments::CONSUMER_TIMEOUT,
+        arguments::{CONSUMER_TIMEOUT, DEAD_LETTER_QUEUE},
     },
 };
 
@@ -118,6 +118,8 @@ impl Permissions for AllBut {
 #[test]
 fn each_operation_needs_the_permission_that_rabbitmq_asks_for() {
     let call = |call| Request::call(1, call);
+    let arguments = Table::new().with(DEAD_LETTER_QUEUE, "dead");
+    let burying = Call::Consume(Consume { queue: name("jobs"), arguments, ..Consume::default() });
     let cases = [
         (Access::Configure, "new", call(declaration("new", Table::new()))),
         (
@@ -133,6 +135,7 @@ fn each_operation_needs_the_permission_that_rabbitmq_asks_for() {
         ),
         (Access::Write, "amq.default", publish(0, Value::Void)),
         (Access::Write, "amq.default", call(declaration("new", to_dead()))),
+        (Access::Write, "amq.default", call(burying)),
         (Access::Write, "jobs", call(bind("key"))),
         (Access::Read, "amq.topic", call(bind("key"))),
         (Access::Read, "jobs", call(consume())),

@@ -40,6 +40,23 @@ fn queues_why_and_peek_show_a_backlog_and_leave_it_as_it_was() -> Result<()> {
 }
 
 #[test]
+fn why_points_to_what_a_worker_gave_up_on_and_redrive_finds_it() -> Result<()> {
+    let site = Site::start();
+    site.server.fill(&["not JSON"])?;
+    block_on(async {
+        let client = fairlane::connect(site.server.url()).await?;
+        let dead = client.queue("jobs.dead").declare().await?;
+        let buried = async { while dead.counts().await.is_ok_and(|counts| counts.ready == 0) {} };
+        let worker = client.queue("jobs").existing().await?.worker().until(buried);
+        worker.run(async |_: u32| anyhow::Ok(())).await
+    })?;
+    let why = site.says("why jobs");
+    assert!(why.contains("\"jobs.dead\" holds 1 message"), "{why}");
+    assert_eq!(site.says("redrive jobs --yes"), "Moved 1 message back.\n");
+    Ok(())
+}
+
+#[test]
 fn pause_and_resume_say_whether_they_changed_anything() -> Result<()> {
     let site = Site::start();
     site.server.fill(&["job"])?;

@@ -88,7 +88,7 @@ impl Engine {
         let arguments = Arguments(&consume.arguments);
         let concurrency = arguments.integer(CONCURRENCY, 1..=u32::MAX)?;
         let reports_starts = arguments.flag(REPORTS_STARTS)?.unwrap_or(false);
-        let needs_target = queue.options.dead_letter.is_none() && session.capabilities.extensions;
+        let needs_target = queue.options.dead_letter.is_none();
         Ok(Consumer {
             state: ConsumerState {
                 unacked: 0,
