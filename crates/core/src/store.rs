@@ -76,6 +76,9 @@ pub enum Record {
     Update(ItemId, History),
     /// Removes items of either kind.
     Remove(Vec<ItemId>),
+    /// Removes messages that were acked outside a transaction. Nothing else in the group depends
+    /// on that, so a store may treat it as [`Remove`](Self::Remove), or act on it sooner.
+    Ack(Vec<ItemId>),
 }
 
 /// An item that a store held when it was opened.
@@ -127,7 +130,7 @@ pub trait Store: Send + 'static {
     ///
     /// After [`StoreError::Exhausted`] the store has still taken the group: it can load its
     /// messages, and writes it once it can. Until then, so that space can come back, it may be
-    /// overtaken by histories, and by removals of messages whose group has nothing left to add.
+    /// overtaken by histories, acks, and removals of messages whose group has nothing left to add.
     fn append(&mut self, records: Vec<Record>) -> Result<(), StoreError>;
 
     /// Returns `Ok` once every group so far would survive a power cut.

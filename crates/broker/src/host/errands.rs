@@ -44,7 +44,7 @@ impl Errands {
             return;
         }
         let removals = records.iter().filter_map(|record| match record {
-            Record::Remove(ids) => Some(ids),
+            Record::Remove(ids) | Record::Ack(ids) => Some(ids),
             _ => None,
         });
         let removed: HashSet<_> = removals.flatten().collect();

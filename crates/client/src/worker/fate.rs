@@ -20,7 +20,8 @@ use crate::{
     publish::{Address, Publish},
     queue::Queue,
     session::Settled,
-    time::{millis, since_epoch},
+    status::Status,
+    time::{deadline, millis, since_epoch, within},
 };
 
 const DEFAULT_ATTEMPTS: u32 = 5;
@@ -28,6 +29,8 @@ const DEFAULT_BACKOFF: Backoff =
     Backoff::exponential(Duration::from_secs(1), Duration::from_secs(600));
 /// How long a job waits when its copy could not be published.
 const WAIT_AFTER_TROUBLE: Duration = Duration::from_secs(10);
+/// How long publishing a copy may take.
+const COPY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The application's choices. Where it has made none, the queue's hold, and then the defaults.
 #[derive(Clone, Debug, Default)]
@@ -51,6 +54,8 @@ pub(super) struct Fate<'a> {
     /// Whether the broker can hold a failed job for a while, and count its attempts.
     fairlane: bool,
     max_attempts: u32,
+    /// The number of failures at which the queue would discard a job that came back.
+    discarded_at: Option<u32>,
     /// `None` leaves the wait to the queue.
     backoff: Option<Backoff>,
     /// `None` leaves dead-lettering to the queue.
@@ -77,6 +82,7 @@ impl<'a> Fate<'a> {
             fairlane: terms.is_some(),
             // Past its limit, the broker would dispose of the job before the worker could.
             max_attempts: wanted.min(by_limit.unwrap_or(u32::MAX)),
+            discarded_at: by_limit.filter(|_| !known.dead_letters),
             backoff: chosen.backoff.or((!known.backs_off).then_some(DEFAULT_BACKOFF)),
             dead_letter_queue: chosen.dead_letter_queue.or(declared).or(fallback),
             broker_moves: terms.is_some_and(|terms| !terms.dead_letters),
@@ -113,7 +119,12 @@ impl<'a> Fate<'a> {
             Ok(()) => it.ack().await,
             Err(error) => {
                 tracing::error!(?queue, %error, "a failed job could not be moved, and is requeued");
-                it.retry_after(WAIT_AFTER_TROUBLE).await
+                if self.discarded_at.is_none_or(|limit| failures < limit) {
+                    return it.retry_after(WAIT_AFTER_TROUBLE).await;
+                }
+                let runtime = &*self.queue.connection.runtime;
+                runtime.sleep_until(deadline(runtime, WAIT_AFTER_TROUBLE)).await;
+                it.release().await
             }
         }
     }
@@ -162,6 +173,8 @@ impl<'a> Fate<'a> {
     }
 
     /// Publishes a copy to `queue`, which is declared if it turns out to be missing.
+    ///
+    /// It does not wait for a broker that is out of room, since only workers can make more.
     async fn copy<F: Future<Output = Result<()>>>(
         &self,
         job: &Delivery,
@@ -169,15 +182,23 @@ impl<'a> Fate<'a> {
         properties: Properties,
         declare: impl FnOnce() -> F,
     ) -> Result<()> {
+        let connection = &self.queue.connection;
+        if let Status::Blocked(_) = connection.with(|session| session.status()) {
+            return Err(Error::TimedOut("the broker to unblock publishers"));
+        }
         let publish = || {
-            Publish::new(&self.queue.connection, Address::new("", queue), job.body())
+            Publish::new(connection, Address::new("", queue), job.body())
                 .properties(|all| all.clone_from(&properties))
         };
-        match publish().await {
-            Err(Error::Unroutable(_)) => declare().await?,
-            outcome => return outcome,
-        }
-        publish().await
+        let copying = async {
+            match publish().await {
+                Err(Error::Unroutable(_)) => declare().await?,
+                outcome => return outcome,
+            }
+            publish().await
+        };
+        let outcome = within(&*connection.runtime, COPY_TIMEOUT, copying).await;
+        outcome.unwrap_or(Err(Error::TimedOut("a confirm")))
     }
 }
 

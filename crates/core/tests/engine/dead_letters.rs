@@ -4,10 +4,10 @@ use fairlane_core::{
     Table, Value,
     delivery::{Death, Exit},
     engine::{Config, QueueRule},
-    protocol::{Call, Verdict, arguments::*},
+    protocol::{Call, Event, Request, Verdict, arguments::*},
 };
 
-use crate::rig::{Rig, bodies, ms, name, to_dead};
+use crate::rig::{Rig, bodies, message, ms, name, to_dead};
 
 fn reject_one(rig: &mut Rig, verdict: Verdict) {
     let worker = rig.worker(1);
@@ -118,4 +118,17 @@ fn a_rule_adds_dead_lettering_unless_the_client_chose_its_own() {
 
     let typo = QueueRule::new(|_| true, Table::new().with("x-mesage-ttl", 1)).unwrap_err();
     assert!(typo.problem.ends_with("did you mean x-message-ttl?"), "{typo}");
+}
+
+#[test]
+fn a_mandatory_message_whose_queue_is_deleted_before_its_commit_is_returned() {
+    let mut rig = Rig::new(Table::new());
+    let (admin, message) = (rig.admin, message("jobs", "job", &Default::default()));
+    rig.call(admin, Call::SelectTransactions).unwrap();
+    rig.send(admin, Request::Publish { channel: 1, mandatory: true, message });
+    let delete = Call::DeleteQueue { name: name("jobs"), if_unused: false, if_empty: false };
+    rig.call(admin, delete).unwrap();
+    rig.call(admin, Call::Commit).unwrap();
+    let is_return = |event: &Event| matches!(event, Event::Return { .. }).then_some(());
+    assert_eq!(rig.take(admin, is_return).len(), 1);
 }

@@ -39,7 +39,7 @@ impl Store for Shelf {
                     };
                     *history = new;
                 }
-                Record::Remove(ids) => {
+                Record::Remove(ids) | Record::Ack(ids) => {
                     ids.iter().for_each(|id| assert!(self.items.remove(id).is_some()))
                 }
             }

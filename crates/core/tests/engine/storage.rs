@@ -5,6 +5,7 @@ use fairlane_core::{
     delivery::{Exit, Removal},
     engine::ConnectionStatus,
     protocol::{Call, Reply, Request, Verdict, arguments::*},
+    store::Record,
 };
 
 use crate::{
@@ -252,4 +253,19 @@ fn the_key_of_a_paged_out_message_counts_as_memory_until_it_is_gone() {
         it.rig.answers(worker);
         assert_eq!(it.rig.engine.memory(), 0);
     }
+}
+
+#[test]
+fn only_an_ack_outside_a_transaction_may_overtake_its_group() {
+    let mut it = Stored::new(ROOMY, Table::new());
+    let worker = it.rig.worker(0);
+    it.rig.publish(["plain", "committed"]);
+    let [plain, committed] = it.rig.expect(worker, ["plain", "committed"]);
+    it.round();
+    it.rig.settle(&plain, Verdict::Ack);
+    it.rig.call(worker, Call::SelectTransactions).unwrap();
+    it.rig.settle(&committed, Verdict::Ack);
+    it.rig.send(worker, Request::call(1, Call::Commit));
+    let records = it.rig.engine.take_store_work().records;
+    assert!(matches!(records[..], [Record::Ack(_), Record::Remove(_)]), "{records:?}");
 }

@@ -1,8 +1,8 @@
 //! Workers on the manual clock.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use fairlane::{Backoff, Failure, Job, QueueBuilder, Worker};
+use fairlane::{Backoff, Failure, Job, QueueBuilder, Worker, protocol::ConnectionEvent};
 use futures::future::{join, pending, try_join};
 
 use crate::{
@@ -52,6 +52,46 @@ fn the_queues_own_rules_hold_where_the_worker_has_none() -> Test {
         };
         let times = attempts(stage, queue, |worker| worker, "morgue").await?;
         assert_eq!(times, [0, 10, 20, 30, 40, 50, 60]);
+        Ok(())
+    })
+}
+
+/// The second at which a good job is done, behind a bad one and while publishers are blocked for a
+/// minute. The bad one must end as a dead letter.
+async fn done_while_blocked(stage: Stage, queue: fn(QueueBuilder) -> QueueBuilder) -> Test<u64> {
+    let jobs = queue(stage.client.queue("jobs")).declare().await?;
+    jobs.publish_all(["bad", "good"]).await?;
+    stage.tap.inject(ConnectionEvent::Blocked("low on memory".into()));
+    let done = Cell::new(u64::MAX);
+    let handle = async |job: Job| match job.body() {
+        b"bad" => Err(Failure::permanent("no luck")),
+        _ => {
+            done.set(stage.clock.elapsed().as_secs());
+            Ok(())
+        }
+    };
+    let shortage = async {
+        stage.clock.sleep(SECOND * 60).await;
+        stage.tap.inject(ConnectionEvent::Unblocked);
+        stage.clock.sleep(SECOND * 60).await;
+    };
+    jobs.worker().until(shortage).run_raw(handle).await?;
+    assert_eq!(drain(&stage.client.queue("jobs.dead").existing().await?).await?, ["bad"]);
+    Ok(done.get())
+}
+
+#[test]
+fn a_worker_goes_on_while_it_cannot_copy_a_failed_job() -> Test {
+    Stage::run(async |stage| {
+        assert_eq!(done_while_blocked(stage, |queue| queue).await?, 0);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_job_that_cannot_be_copied_is_not_pushed_over_its_delivery_limit() -> Test {
+    Stage::run(async |stage| {
+        assert!(done_while_blocked(stage, |queue| queue.delivery_limit(0)).await? < 120);
         Ok(())
     })
 }

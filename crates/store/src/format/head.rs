@@ -31,7 +31,7 @@ pub(crate) fn encode(record: &Record, out: &mut Vec<u8>) -> Result<Kind, Encodin
             put_update(out, id.0, history);
             Kind::Update
         }
-        Record::Remove(ids) => {
+        Record::Remove(ids) | Record::Ack(ids) => {
             let mut ids: Vec<u64> = ids.iter().map(|id| id.0).collect();
             ids.sort_unstable();
             let runs = ids.chunk_by(|before, after| after - before <= 1);

@@ -1,8 +1,8 @@
 //! Groups that wait for space on a full disk.
 //!
-//! Space only comes back when messages are removed, so removals cannot wait behind these groups. A
-//! removal takes effect as soon as its own group has nothing left to add: the message was settled
-//! for good, and not moved somewhere that is still unwritten.
+//! Space only comes back when messages are removed, so removals cannot wait behind these groups. An
+//! ack takes effect at once. Any other removal does when its own group has nothing left to add, so
+//! that the message cannot have been moved somewhere that is still unwritten.
 
 use std::{collections::BTreeMap, mem};
 
@@ -38,7 +38,7 @@ impl Waiting {
     /// Takes a group, and says whether any of it was applied to `catalog` at once.
     pub(super) fn push(&mut self, records: Vec<Record>, catalog: &mut Catalog) -> bool {
         let number = self.groups.last_key_value().map_or(0, |(number, _)| number + 1);
-        let (mut group, mut changed) = (Group::default(), false);
+        let (mut group, mut acked, mut changed) = (Group::default(), Vec::new(), false);
         for record in records {
             match record {
                 Record::Define(ItemId(id), _) | Record::Enqueue(ItemId(id), ..) => {
@@ -52,6 +52,10 @@ impl Waiting {
                     }
                 }
                 Record::Remove(ids) => group.removing.extend(ids),
+                Record::Ack(ids) => {
+                    acked.extend(ids);
+                    changed = true;
+                }
             }
         }
         group.adding = group.added.len();
@@ -60,7 +64,7 @@ impl Waiting {
         group.removing = others;
         let mut finished = Vec::from_iter((group.adding == 0).then_some(number));
         self.groups.insert(number, group);
-        self.settle(number, own, catalog, &mut finished);
+        self.settle(number, [own, acked].concat(), catalog, &mut finished);
         while let Some(number) = finished.pop() {
             let ids = self.groups.get_mut(&number).map(|group| mem::take(&mut group.removing));
             self.settle(number, ids.unwrap_or_default(), catalog, &mut finished);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fairlane_core::store::{Record, StoreError};
+use fairlane_core::store::{ItemId, Record, StoreError};
 use fairlane_store::MemoryDisk;
 use fastrand::Rng;
 
@@ -88,6 +88,18 @@ fn a_move_that_cannot_be_written_keeps_its_source() {
     disk.cut_power();
     let opened = open(&disk);
     assert_eq!((opened.items.len(), opened.message_ids()), (2, vec![2]));
+}
+
+#[test]
+fn acks_free_space_for_the_group_that_they_came_in() {
+    let disk = MemoryDisk::new();
+    let mut opened = open(&disk);
+    opened.fill(1..1000);
+    disk.set_capacity(Some(disk.used()));
+    let acks = Record::Ack((1..1000).map(ItemId).collect());
+    assert!(offer(&mut opened, (1000..1500).map(enqueue).chain([acks]).collect()));
+    disk.cut_power();
+    assert_eq!(open(&disk).message_ids(), Vec::from_iter(1000..1500));
 }
 
 #[test]

@@ -72,13 +72,17 @@ impl Engine {
         }
         let Transaction { publishes, settlements, .. } = self.take_transaction(channel)?;
         let mut complete = true;
-        for RoutedPublish { message, mandatory, routes } in publishes {
+        for RoutedPublish { message, mandatory, mut routes } in publishes {
+            // If all its queues have been deleted since, it is unroutable after all.
+            routes.queues.retain(|&queue| self.queues.get(queue).is_some());
             complete &= self.distribute(channel, message, mandatory, &routes);
         }
         self.with_dead_letters_first(|engine| {
+            engine.services.journal.in_transaction = true;
             for (tag, verdict) in settlements {
                 engine.apply_verdict(channel, tag, &verdict);
             }
+            engine.services.journal.in_transaction = false;
         });
         if !complete {
             return Err(precondition("partial tx completion: a queue was full"));

@@ -24,6 +24,8 @@ pub(crate) struct Journal {
     taken: Commit,
     pub(crate) synced: Commit,
     awaited: bool,
+    /// Acks now stand or fall with the rest of their group.
+    pub(crate) in_transaction: bool,
 }
 
 impl Journal {
@@ -73,6 +75,19 @@ impl Journal {
             ids.push(id);
         } else {
             self.write(Record::Remove(vec![id]));
+        }
+    }
+
+    /// Removes a message that is done with.
+    #[inline]
+    pub(crate) fn ack(&mut self, id: ItemId) {
+        match self.records.last_mut() {
+            _ if self.in_transaction => self.remove(id),
+            Some(Record::Ack(ids)) => {
+                self.changes += 1;
+                ids.push(id);
+            }
+            _ => self.write(Record::Ack(vec![id])),
         }
     }
 

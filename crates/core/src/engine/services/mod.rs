@@ -71,9 +71,12 @@ impl Services {
         self.counts.count_exit(exit);
         self.entry_bytes -= entry.footprint();
         self.pager.forget(&entry);
-        // A damaged record stays, so that salvage can report it.
-        if entry.is(Flags::DURABLE) && exit != Exit::Removed(Removal::Damaged) {
-            self.journal.remove(entry.id);
+        match exit {
+            _ if !entry.is(Flags::DURABLE) => {}
+            // Its record stays, so that salvage can report it.
+            Exit::Removed(Removal::Damaged) => {}
+            Exit::Acked | Exit::AutoAcked => self.journal.ack(entry.id),
+            _ => self.journal.remove(entry.id),
         }
     }
 
