@@ -45,6 +45,7 @@ mod job;
 #[cfg(test)]
 mod loom_models;
 mod options;
+mod pipeline;
 mod publish;
 mod pump;
 mod queue;

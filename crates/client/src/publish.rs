@@ -228,7 +228,7 @@ impl<'a, B: AsRef<[u8]>> Publish<'a, B> {
     }
 
     #[inline]
-    fn outgoing(&self) -> Result<Outgoing> {
+    pub(crate) fn outgoing(&self) -> Result<Outgoing> {
         if let Some(mistake) = &self.mistake {
             return Err(*mistake.clone());
         }

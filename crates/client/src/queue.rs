@@ -2,7 +2,6 @@
 
 use std::{
     borrow::Cow,
-    collections::VecDeque,
     sync::{Arc, OnceLock},
 };
 
@@ -16,13 +15,11 @@ use crate::{
     delivery::{Delivery, Duty},
     error::{Error, Result},
     exchange::{Exchange, Pattern},
+    pipeline,
     publish::{Address, Publish},
     session::{Answer, Mode},
     shared::{Connection, Lease},
 };
-
-/// The most confirms that [`Queue::publish_all`] waits for at once.
-const PIPELINE_DEPTH: usize = 8192;
 
 /// A handle to a queue. Clones are cheap, and keep the client's connection open.
 #[derive(Clone, Debug)]
@@ -87,19 +84,8 @@ impl Queue {
     ///
     /// It stops at the first that fails, when later ones may have been sent.
     pub async fn publish_all(&self, bodies: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<()> {
-        let mut confirmations = VecDeque::new();
-        for body in bodies {
-            confirmations.push_back(self.publish(body).pipelined().await?);
-            if confirmations.len() == PIPELINE_DEPTH
-                && let Some(oldest) = confirmations.pop_front()
-            {
-                oldest.await?;
-            }
-        }
-        for confirmation in confirmations {
-            confirmation.await?;
-        }
-        Ok(())
+        let messages = bodies.into_iter().map(|body| self.publish(body).outgoing());
+        pipeline::publish_all(&self.connection, messages).await
     }
 
     /// Prepares a consumer, for handling each delivery yourself.

@@ -21,7 +21,7 @@ use crate::{
     queue::Queue,
     session::Settled,
     status::Status,
-    time::{deadline, millis, since_epoch, within},
+    time::{millis, since_epoch, within},
 };
 
 const DEFAULT_ATTEMPTS: u32 = 5;
@@ -54,8 +54,6 @@ pub(super) struct Fate<'a> {
     /// Whether the broker can hold a failed job for a while, and count its attempts.
     fairlane: bool,
     max_attempts: u32,
-    /// The number of failures at which the queue would discard a job that came back.
-    discarded_at: Option<u32>,
     /// `None` leaves the wait to the queue.
     backoff: Option<Backoff>,
     /// `None` leaves dead-lettering to the queue.
@@ -82,7 +80,6 @@ impl<'a> Fate<'a> {
             fairlane: terms.is_some(),
             // Past its limit, the broker would dispose of the job before the worker could.
             max_attempts: wanted.min(by_limit.unwrap_or(u32::MAX)),
-            discarded_at: by_limit.filter(|_| !known.dead_letters),
             backoff: chosen.backoff.or((!known.backs_off).then_some(DEFAULT_BACKOFF)),
             dead_letter_queue: chosen.dead_letter_queue.or(declared).or(fallback),
             broker_moves: terms.is_some_and(|terms| !terms.dead_letters),
@@ -119,12 +116,7 @@ impl<'a> Fate<'a> {
             Ok(()) => it.ack().await,
             Err(error) => {
                 tracing::error!(?queue, %error, "a failed job could not be moved, and is requeued");
-                if self.discarded_at.is_none_or(|limit| failures < limit) {
-                    return it.retry_after(WAIT_AFTER_TROUBLE).await;
-                }
-                let runtime = &*self.queue.connection.runtime;
-                runtime.sleep_until(deadline(runtime, WAIT_AFTER_TROUBLE)).await;
-                it.release().await
+                it.retry_after(WAIT_AFTER_TROUBLE).await
             }
         }
     }
@@ -173,8 +165,6 @@ impl<'a> Fate<'a> {
     }
 
     /// Publishes a copy to `queue`, which is declared if it turns out to be missing.
-    ///
-    /// It does not wait for a broker that is out of room, since only workers can make more.
     async fn copy<F: Future<Output = Result<()>>>(
         &self,
         job: &Delivery,
@@ -183,9 +173,6 @@ impl<'a> Fate<'a> {
         declare: impl FnOnce() -> F,
     ) -> Result<()> {
         let connection = &self.queue.connection;
-        if let Status::Blocked(_) = connection.with(|session| session.status()) {
-            return Err(Error::TimedOut("the broker to unblock publishers"));
-        }
         let publish = || {
             Publish::new(connection, Address::new("", queue), job.body())
                 .properties(|all| all.clone_from(&properties))
@@ -197,6 +184,14 @@ impl<'a> Fate<'a> {
             }
             publish().await
         };
+        // RabbitMQ could discard a job that went back too often, so there it is safer to wait.
+        if !self.is_on_fairlane() {
+            return copying.await;
+        }
+        // A broker that is out of room needs its workers to go on and make some.
+        if let Status::Blocked(_) = connection.with(|session| session.status()) {
+            return Err(Error::TimedOut("the broker to unblock publishers"));
+        }
         let outcome = within(&*connection.runtime, COPY_TIMEOUT, copying).await;
         outcome.unwrap_or(Err(Error::TimedOut("a confirm")))
     }

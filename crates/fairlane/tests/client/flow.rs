@@ -33,6 +33,21 @@ fn unconfirmed_bytes_stay_within_the_window() -> Test {
 }
 
 #[test]
+fn many_publishes_wait_together_and_are_given_up_together() -> Test {
+    Stage::run(async |stage| {
+        let jobs = stage.client.queue("jobs").declare().await?;
+        let (large, small) = (vec![b'.'; PUBLISH_WINDOW / 2], vec![b'!']);
+        stage.tap.deafen(true);
+        assert!(jobs.publish_all([&large, &small, &large, &small]).now_or_never().is_none());
+        stage.tap.deafen(false);
+        // A filter promises no items, so each is sent before the next is asked for.
+        jobs.publish_all(["a", "b"].into_iter().filter(|_| true)).await?;
+        assert_eq!(drain(&jobs).await?[1..], ["!", "a", "b"]);
+        Ok(())
+    })
+}
+
+#[test]
 fn publishes_without_confirms_stay_within_the_window_too() -> Test {
     Stage::run(async |stage| {
         let jobs = stage.client.queue("jobs").declare().await?;

@@ -75,7 +75,7 @@ async fn done_while_blocked(stage: Stage, queue: fn(QueueBuilder) -> QueueBuilde
         stage.tap.inject(ConnectionEvent::Unblocked);
         stage.clock.sleep(SECOND * 60).await;
     };
-    jobs.worker().until(shortage).run_raw(handle).await?;
+    jobs.worker().dead_letter_to("jobs.dead").until(shortage).run_raw(handle).await?;
     assert_eq!(drain(&stage.client.queue("jobs.dead").existing().await?).await?, ["bad"]);
     Ok(done.get())
 }
@@ -83,15 +83,15 @@ async fn done_while_blocked(stage: Stage, queue: fn(QueueBuilder) -> QueueBuilde
 #[test]
 fn a_worker_goes_on_while_it_cannot_copy_a_failed_job() -> Test {
     Stage::run(async |stage| {
-        assert_eq!(done_while_blocked(stage, |queue| queue).await?, 0);
+        assert_eq!(done_while_blocked(stage, |queue| queue.dead_letter_to("other")).await?, 0);
         Ok(())
     })
 }
 
 #[test]
-fn a_job_that_cannot_be_copied_is_not_pushed_over_its_delivery_limit() -> Test {
-    Stage::run(async |stage| {
-        assert!(done_while_blocked(stage, |queue| queue.delivery_limit(0)).await? < 120);
+fn a_standard_broker_is_waited_for_since_it_might_discard_the_job() -> Test {
+    Stage::run_without_extensions(async |stage| {
+        assert_eq!(done_while_blocked(stage, |queue| queue).await?, 60);
         Ok(())
     })
 }
