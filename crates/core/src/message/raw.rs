@@ -148,6 +148,7 @@ impl Traits {
     pub(crate) const COPIED: Self = Self(1 << 5);
     pub(crate) const NESTED: Self = Self(1 << 6);
     /// Any of those that a broker may have to refuse or rewrite.
+    #[cfg(feature = "engine")]
     pub(crate) const CHECKED: Self =
         Self(Self::EXPIRES.0 | Self::HAS_USER_ID.0 | Self::HAS_REPLY_TO.0 | Self::COPIED.0);
 
