@@ -34,8 +34,8 @@ pub struct Limits {
     pub bindings: usize,
     /// Consumers in a virtual host. The default is 1,000,000.
     pub consumers: usize,
-    /// Bytes in the arguments of all a virtual host's queues, exchanges and bindings. The default
-    /// is 256 MiB.
+    /// Bytes in the arguments of all a virtual host's queues, exchanges and bindings, and in the
+    /// words of its topic patterns. The default is 256 MiB.
     pub argument_bytes: usize,
     /// Bytes of messages in all a virtual host's open transactions. The default is 256 MiB, and
     /// half the memory budget applies if that is less.

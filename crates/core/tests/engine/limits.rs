@@ -73,6 +73,8 @@ fn every_limit_refuses_the_first_request_past_it() {
         call(bind_with("amq.match", &n.to_string(), arguments))
     };
     check(|it| it.argument_bytes = 1500 * size_of::<Value>(), sparse, 1, "bytes of arguments");
+    let wordy = |n: usize| call(bind(&format!("{n}{}", ".".repeat(250))));
+    check(|it| it.argument_bytes = 20_000, wordy, 1, "20000 bytes of arguments");
     let in_transaction =
         |n| if n == 0 { call(Call::SelectTransactions) } else { publish(1000, Value::Void) };
     check(|it| it.transaction_bytes = 2500, in_transaction, 3, "2500 bytes in open transactions");

@@ -145,6 +145,10 @@ impl Engine {
             return Ok(());
         }
         arguments.encode(&mut Vec::new()).map_err(precondition)?;
+        self.check_argument_bytes(arguments)
+    }
+
+    pub(super) fn check_argument_bytes(&self, arguments: &Table) -> Result<()> {
         let bytes =
             self.queues.argument_bytes + self.router.argument_bytes() + arguments.footprint();
         check_limit("bytes of arguments", bytes, self.config.limits.argument_bytes)

@@ -119,7 +119,7 @@ impl Engine {
             return Ok(());
         }
         check_limit("bindings", self.router.binding_count(), self.config.limits.bindings)?;
-        self.check_arguments(&binding.arguments)?;
+        self.check_argument_bytes(&binding.arguments)?;
         let durable = self.router.exchange(identity.source).declaration.durable
             && match identity.target {
                 Target::Queue(queue) => self.queues[queue].declaration.durable,

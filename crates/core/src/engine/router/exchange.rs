@@ -60,6 +60,10 @@ impl Exchange {
         Ok(Self { declaration, alternate, stored: None, matcher })
     }
 
+    pub(super) fn pattern_bytes(&self) -> usize {
+        if let Matcher::Topic(topics) = &self.matcher { topics.footprint() } else { 0 }
+    }
+
     pub(super) fn bind(
         &mut self,
         binding: BindingId,

@@ -37,6 +37,7 @@ pub(crate) struct Router {
     by_name: HashMap<Box<[u8]>, ExchangeId>,
     bindings: Bindings,
     exchange_argument_bytes: usize,
+    pattern_bytes: usize,
     /// Scratch space for routing.
     visited: OrderedMap<ExchangeId, ()>,
     found: Vec<Target>,
@@ -78,7 +79,7 @@ impl Router {
     }
 
     pub(crate) fn argument_bytes(&self) -> usize {
-        self.exchange_argument_bytes + self.bindings.argument_bytes
+        self.exchange_argument_bytes + self.pattern_bytes + self.bindings.argument_bytes
     }
 
     pub(crate) fn is_source(&self, id: ExchangeId) -> bool {
@@ -105,7 +106,10 @@ impl Router {
         let Identity { source, target, .. } = identity;
         let key = identity.key.clone();
         let id = self.bindings.insert(identity, arguments.footprint());
-        let bound = self.exchanges[source].bind(id, key.as_bytes(), arguments, target);
+        let source = &mut self.exchanges[source];
+        self.pattern_bytes -= source.pattern_bytes();
+        let bound = source.bind(id, key.as_bytes(), arguments, target);
+        self.pattern_bytes += source.pattern_bytes();
         match bound {
             Ok(()) => self.bindings.set_stored(id, store()),
             Err(_) => _ = self.bindings.remove(id),
@@ -129,7 +133,9 @@ impl Router {
             let Some((identity, stored)) = self.bindings.remove(binding) else { continue };
             stored.into_iter().for_each(|id| journal.remove(id));
             let Some(source) = self.exchanges.get_mut(identity.source) else { continue };
+            self.pattern_bytes -= source.pattern_bytes();
             source.unbind(binding, identity.key.as_bytes());
+            self.pattern_bytes += source.pattern_bytes();
             if source.declaration.auto_delete && !self.is_source(identity.source) {
                 self.remove_exchange(identity.source, &mut doomed, journal);
             }
@@ -142,7 +148,9 @@ impl Router {
         doomed: &mut Vec<BindingId>,
         journal: &mut Journal,
     ) {
-        let Some(Exchange { declaration, stored, .. }) = self.exchanges.remove(id) else { return };
+        let Some(exchange) = self.exchanges.remove(id) else { return };
+        self.pattern_bytes -= exchange.pattern_bytes();
+        let Exchange { declaration, stored, .. } = exchange;
         self.by_name.remove(declaration.name.as_bytes());
         self.exchange_argument_bytes -= declaration.arguments.footprint();
         stored.into_iter().for_each(|id| journal.remove(id));

@@ -63,6 +63,11 @@ fn words(key: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 impl Topics {
+    /// The memory of the patterns' words, which is far more than their text.
+    pub(super) fn footprint(&self) -> usize {
+        (self.nodes.len() - 1) * size_of::<Node>()
+    }
+
     pub(super) fn insert(&mut self, pattern: &[u8], binding: BindingId, target: Target) {
         let node = words(pattern).fold(ROOT, |node, word| {
             self.nodes[node].child(word).unwrap_or_else(|| {
