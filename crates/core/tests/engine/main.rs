@@ -5,6 +5,7 @@
 mod adaptive;
 mod crowds;
 mod dead_letters;
+mod exits;
 mod keys;
 mod limits;
 mod model;

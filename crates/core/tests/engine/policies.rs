@@ -3,10 +3,13 @@
 use fairlane_core::{
     Properties, Table,
     engine::Config,
-    policy::{Change, ConsumerId, Context, DispatchPolicy, PerChannelGlobalPrefetch, RoundRobin},
+    policy::{
+        Change, ConsumerId, ConsumerMap, Context, DispatchPolicy, Gate, PerChannelGlobalPrefetch,
+        RoundRobin,
+    },
     protocol::{
-        Call, Consume, Event, ReplyCode, Request, Verdict,
-        arguments::{CONSUMER_PRIORITY, DISPATCH},
+        Call, Consume, Event, Notice, ReplyCode, Request, Verdict,
+        arguments::{CONSUMER_PRIORITY, CONSUMER_TIMEOUT, DISPATCH, REPORTS_STARTS},
     },
 };
 
@@ -84,6 +87,101 @@ impl DispatchPolicy for Paced {
     }
 }
 
+/// Leaves two messages in the queue, and asks everyone for one back when a consumer joins.
+#[derive(Default)]
+struct Thrifty(ConsumerMap<()>);
+
+impl DispatchPolicy for Thrifty {
+    fn update(&mut self, consumer: ConsumerId, change: Change, cx: &mut Context<'_>) {
+        if change == Change::Joined {
+            self.0.iter().for_each(|(other, ())| cx.reclaim(other, 1));
+            self.0.insert(consumer, ());
+        }
+    }
+
+    fn pick(&mut self, cx: &mut Context<'_>) -> Option<ConsumerId> {
+        self.0.iter().map(|(consumer, ())| consumer).next().filter(|_| cx.backlog() > 2)
+    }
+}
+
+/// Holds back each consumer that joins, for up to 100 ms.
+#[derive(Default)]
+struct Probation {
+    gate: Gate<RoundRobin>,
+    newcomers: Vec<ConsumerId>,
+}
+
+impl DispatchPolicy for Probation {
+    fn update(&mut self, consumer: ConsumerId, change: Change, cx: &mut Context<'_>) {
+        self.gate.update(consumer, change, cx);
+        if change == Change::Joined {
+            self.gate.hold(consumer, cx);
+            self.newcomers.push(consumer);
+            cx.wake_at(cx.now() + ms(100));
+        }
+    }
+
+    fn pick(&mut self, cx: &mut Context<'_>) -> Option<ConsumerId> {
+        self.gate.pick(cx)
+    }
+
+    fn woken(&mut self, cx: &mut Context<'_>) {
+        self.newcomers.drain(..).for_each(|consumer| self.gate.release(consumer, cx));
+    }
+}
+
+/// A gate that lost track would have its policy replaced, and the next newcomer served at once.
+#[test]
+fn a_gate_keeps_track_of_consumers_that_leave_while_held_or_are_paused() {
+    let mut rig = rig_with(Probation::default);
+    let (slow, departed) =
+        (rig.worker_with(0, Table::new().with(CONSUMER_TIMEOUT, 10)), rig.worker(0));
+    rig.disconnect(departed);
+    rig.publish(1..=2);
+    rig.expect(slow, []);
+    rig.advance(ms(100));
+    let jobs = rig.expect(slow, ["1", "2"]);
+    rig.advance(ms(10));
+    jobs.iter().for_each(|late| rig.settle(late, Verdict::Ack));
+    rig.expect(slow, ["1", "2"]);
+
+    let newcomer = rig.worker(0);
+    rig.publish(3..=4);
+    rig.expect(newcomer, []);
+    rig.expect(slow, ["3", "4"]);
+}
+
+#[test]
+fn the_others_keep_their_turns_whichever_consumer_leaves() {
+    for leaver in 0..4 {
+        let mut rig = rig_with(RoundRobin::default);
+        let mut workers = Vec::from_iter((0..4).map(|_| rig.worker(0)));
+        rig.disconnect(workers.remove(leaver));
+        rig.publish(1..=3);
+        for (worker, body) in workers.into_iter().zip(["1", "2", "3"]) {
+            rig.expect(worker, [body]);
+        }
+    }
+}
+
+#[test]
+fn a_policy_sees_the_backlog_and_reclaims_only_from_those_that_give_back() {
+    let mut rig = rig_with(Thrifty::default);
+    let willing = rig.worker_with(0, Table::new().with(REPORTS_STARTS, true));
+    rig.publish(1..=4);
+    rig.expect(willing, ["1", "2"]);
+    let stock = rig.worker(0);
+    rig.worker(0);
+    let asked = |event: &Event| match event {
+        Event::Notice { notice, .. } => match **notice {
+            Notice::Reclaim { count, .. } => Some(count),
+            _ => None,
+        },
+        _ => None,
+    };
+    assert_eq!((rig.take(willing, asked), rig.take(stock, asked)), (vec![1, 1], vec![]));
+}
+
 #[test]
 fn round_robin_alone_ignores_prefetch() {
     let mut rig = rig_with(RoundRobin::default);
@@ -103,9 +201,9 @@ fn the_global_policy_alone_ignores_a_consumers_own_limit() {
 }
 
 #[test]
-fn prefetch_holds_under_a_registered_policy_that_is_woken() {
+fn prefetch_holds_under_a_registered_boxed_policy_that_is_woken() {
     let mut config = Config::default();
-    config.register_policy("paced", Paced::default);
+    config.register_policy("paced", || -> Box<dyn DispatchPolicy> { Box::new(Paced::default()) });
     let mut rig = Rig::with_config(config, Table::new().with(DISPATCH, "paced"));
     let worker = rig.worker(2);
     rig.publish(1..=3);

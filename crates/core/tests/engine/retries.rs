@@ -120,7 +120,8 @@ fn a_job_that_crashes_its_workers_reaches_the_limit_alone() {
         let mut rig = Rig::new(to_dead().with(DELIVERY_LIMIT, limit));
         rig.publish(["a", "b", "poison", "c", "d"]);
         let (mut worker, mut done) = (rig.worker(10), Vec::new());
-        loop {
+        for round in 0.. {
+            assert!(round < 100, "the poison never dies");
             let jobs = rig.jobs(worker);
             if jobs.is_empty() {
                 break;

@@ -103,6 +103,28 @@ fn acks_free_space_for_the_group_that_they_came_in() {
 }
 
 #[test]
+fn attempts_counted_on_a_full_disk_outlive_the_older_count_in_the_segment() {
+    let disk = MemoryDisk::new();
+    let mut opened = open(&disk);
+    opened.commit(vec![enqueue(1), update(1, 1)]);
+    disk.set_capacity(Some(disk.used()));
+    assert!(!offer(&mut opened, (2..900).map(enqueue).collect()));
+    assert!(offer(&mut opened, vec![update(1, 2), remove(2..900)]));
+    disk.cut_power();
+    assert_eq!(open(&disk).histories()[&1].attempts, 2);
+}
+
+#[test]
+fn a_segment_that_a_crash_left_behind_is_removed_at_the_next_start() {
+    let disk = MemoryDisk::new();
+    open(&disk).fill(1..3);
+    let stray = "vhost-%2F/0000000099.segment";
+    disk.replace_file(stray, Some(b"half a compaction"));
+    assert_eq!(open(&disk).message_ids(), [1, 2]);
+    assert!(disk.files().iter().all(|(path, _)| !path.ends_with(stray)));
+}
+
+#[test]
 fn space_is_set_aside_again_as_soon_as_the_journal_is_open() {
     let disk = MemoryDisk::new();
     open(&disk).fill(1..200);
