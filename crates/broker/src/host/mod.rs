@@ -18,7 +18,7 @@ use fairlane_core::{
     protocol::Fault,
     store::{Record, Store, StoreError},
 };
-use feed::{Feed, Outcome};
+use feed::{Feed, Outcome, Round};
 use foldhash::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 pub(crate) use signal::Signal;
@@ -137,15 +137,28 @@ impl Host {
         Some(result)
     }
 
-    /// Wakes connections and the timer, and starts the store, each after the lock is released.
+    /// Releases the lock, and sets in motion whatever follows from the work under it.
     fn follow_up(
         self: &Arc<Self>,
-        mut guard: MutexGuard<'_, State>,
+        guard: MutexGuard<'_, State>,
         caller: Option<ConnectionId>,
         now: Time,
     ) {
+        if let Some(round) = self.release(guard, caller, now) {
+            let host = self.clone();
+            self.runtime.spawn_blocking(Box::new(move || host.run_rounds(round)));
+        }
+    }
+
+    /// Releases the lock, and then wakes connections and the timer. Returns the store's next round.
+    fn release(
+        &self,
+        mut guard: MutexGuard<'_, State>,
+        caller: Option<ConnectionId>,
+        now: Time,
+    ) -> Option<Round> {
         let state = &mut *guard;
-        let Some(engine) = &mut state.engine else { return };
+        let engine = state.engine.as_mut()?;
         let skip = caller.filter(|&caller| !engine.has_events(caller));
         let woken = engine.drain_woken().filter(|&id| Some(id) != skip);
         let mut signals: SmallVec<[_; 8]> =
@@ -168,11 +181,8 @@ impl Host {
         state.busy += self.time().since(now);
         drop(guard);
 
-        if let Some(round) = round {
-            let host = self.clone();
-            self.runtime.spawn_blocking(Box::new(move || host.run_round(round)));
-        }
         signals.iter().for_each(|signal| signal.raise());
+        round
     }
 
     fn now(&self) -> Now {
@@ -191,15 +201,17 @@ impl Host {
         Some(state.timer_at.and_then(|at| self.origin.checked_add(at.since(Time::ZERO))))
     }
 
-    fn finish_round(self: &Arc<Self>, outcome: &Outcome) {
+    /// Returns the next round, if there is work for one.
+    fn finish_round(&self, outcome: &Outcome) -> Option<Round> {
         let mut state = self.state.lock();
         let now = self.time();
         state.feed.finish(outcome, now);
         if let Some(records) = state.last_records.take() {
             drop(state);
             self.release_store(Some(records));
+            None
         } else {
-            self.follow_up(state, None, now);
+            self.release(state, None, now)
         }
     }
 

@@ -25,15 +25,16 @@ fn unless_exhausted<T>(result: Result<T, StoreError>) -> Result<Option<T>, Store
 }
 
 impl Host {
-    pub(super) fn run_round(self: &Arc<Self>, round: Round) {
-        let mut store = self.store.lock();
-        let Some(outcome) = store.as_deref_mut().map(|store| self.work(store, round)) else {
-            return;
-        };
-        drop(store);
-        match outcome {
-            Ok(outcome) => self.finish_round(&outcome),
-            Err(error) => self.fail(error),
+    /// Stays for as long as there is work, because waking another thread takes longer than a write.
+    pub(super) fn run_rounds(self: &Arc<Self>, first: Round) {
+        let mut next = Some(first);
+        while let Some(round) = next {
+            let outcome = self.store.lock().as_deref_mut().map(|store| self.work(store, round));
+            next = match outcome {
+                Some(Ok(outcome)) => self.finish_round(&outcome),
+                Some(Err(error)) => return self.fail(error),
+                None => return,
+            };
         }
     }
 

@@ -201,7 +201,7 @@ impl Message {
 fn concat<const N: usize>(pieces: [&[u8]; N]) -> Arc<[u8]> {
     let len = pieces.iter().map(|piece| piece.len()).sum();
     // Filling from an iterator ends in a loop over single bytes, which a short message would feel.
-    let mut bytes = match [0; 512].get(..len) {
+    let mut bytes = match [0; 4096].get(..len) {
         Some(zeros) => Arc::from(zeros),
         None => std::iter::repeat_n(0, len).collect(),
     };

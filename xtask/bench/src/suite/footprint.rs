@@ -31,7 +31,7 @@ pub(super) fn group() -> Group {
             AtMost(2e3),
         ),
         once("message-memory", message_memory).row(
-            "memory per queued 16 B message, of a million",
+            "memory per queued 16 B message, of five million",
             Memory,
             AtMost(96.0),
         ),
@@ -86,7 +86,7 @@ fn queue_memory(rig: &mut Rig) -> Result<Readings> {
 }
 
 fn message_memory(rig: &mut Rig) -> Result<Readings> {
-    const MESSAGES: usize = 1_000_000;
+    const MESSAGES: usize = 5_000_000;
     let broker = rig.fairlane()?;
     let mut run = Run::prepare(broker.address(), Load::PLAIN)?;
     let readings = growth(&broker, MESSAGES, || run.fill(MESSAGES as u64))?;

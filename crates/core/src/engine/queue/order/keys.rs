@@ -19,7 +19,7 @@ use crate::engine::{
 /// The messages of one key. It exists only while the queue holds one of them.
 struct Lane {
     key: Option<Bytes>,
-    hash: u64,
+    hash: u32,
     ready: Fifo,
     /// Entries of this key in any state.
     members: u32,
@@ -38,7 +38,8 @@ impl Lane {
 
 pub(super) struct Keys {
     lanes: Slab<Lane>,
-    by_key: HashTable<u32>,
+    /// Each lane's hash and number, so that growing need not visit the lanes.
+    by_key: HashTable<(u32, u32)>,
     hasher: RandomState,
     /// The lanes that could deliver now.
     turns: Line<u32>,
@@ -62,14 +63,15 @@ impl Keys {
     /// Counts a new entry of `key`, and returns its lane. A new lane adds to `memory`.
     pub(super) fn admit(&mut self, key: Option<Bytes>, memory: &mut usize) -> u32 {
         let Self { lanes, by_key, .. } = self;
-        let hash = self.hasher.hash_one(&key);
-        let known = by_key.find(hash, |&lane| lanes[lane as usize].key == key).copied();
-        let lane = known.unwrap_or_else(|| {
+        let hash = self.hasher.hash_one(&key) as u32;
+        let known = by_key
+            .find(widen(hash), |&(other, lane)| other == hash && lanes[lane as usize].key == key);
+        let lane = known.map(|&(_, lane)| lane).unwrap_or_else(|| {
             let ready = Fifo::for_one();
             let lane = Lane { key, hash, ready, members: 0, in_progress: 0, turn: None };
             *memory += lane.footprint();
             let lane = u32::try_from(lanes.insert(lane)).expect("memory runs out first");
-            by_key.insert_unique(hash, lane, |&lane| lanes[lane as usize].hash);
+            by_key.insert_unique(widen(hash), (hash, lane), |&(hash, _)| widen(hash));
             lane
         });
         lanes[lane as usize].members += 1;
@@ -83,7 +85,7 @@ impl Keys {
         if *members > 0 {
             return;
         }
-        if let Ok(found) = self.by_key.find_entry(*hash, |&other| other == lane) {
+        if let Ok(found) = self.by_key.find_entry(widen(*hash), |&(_, other)| other == lane) {
             found.remove();
         }
         *memory -= self.lanes.remove(lane as usize).footprint();
@@ -202,4 +204,9 @@ impl Keys {
         }
         result
     }
+}
+
+/// The table uses both ends of a hash.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
