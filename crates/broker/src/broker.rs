@@ -1,6 +1,6 @@
 //! The handle to a running broker.
 
-use std::{fmt, future::poll_fn, pin::pin, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use fairlane_core::{
     Name, Runtime,
@@ -8,6 +8,7 @@ use fairlane_core::{
     engine::Limits,
     link::{BrokerLink, Peer},
     protocol::{Fault, ReplyCode},
+    runtime::assisted,
 };
 
 use crate::{
@@ -69,12 +70,7 @@ impl Broker {
 
     /// Awaits `work` in a way that a runtime without threads of its own can complete.
     pub(crate) async fn assisting<T>(&self, work: impl Future<Output = T>) -> T {
-        let mut work = pin!(work);
-        poll_fn(|cx| {
-            self.site.runtime.assist(cx);
-            work.as_mut().poll(cx)
-        })
-        .await
+        assisted(&*self.site.runtime, work).await
     }
 
     /// The account that a client at `peer` would get with `credentials`.

@@ -1,6 +1,6 @@
 //! What all of a broker's connections share.
 
-use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, pin::pin, sync::Arc};
 
 use fairlane_core::{
     Name, Runtime,
@@ -39,16 +39,6 @@ impl Site {
             }
             None => None,
         }
-    }
-
-    /// The output of `work`, unless it takes longer than `limit`.
-    pub(crate) async fn within<T>(
-        &self,
-        limit: Duration,
-        work: impl Future<Output = T>,
-    ) -> Option<T> {
-        let Some(deadline) = self.runtime.now().checked_add(limit) else { return Some(work.await) };
-        unless(self.runtime.sleep_until(deadline), work).await
     }
 }
 

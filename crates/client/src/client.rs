@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fairlane_core::Runtime;
+use fairlane_core::{Runtime, runtime::assisted};
 use futures::StreamExt;
 
 use crate::{
@@ -18,7 +18,6 @@ use crate::{
     session::Session,
     shared::{Connection, Shared},
     status::Status,
-    time::assisted,
     watch::Watch,
 };
 

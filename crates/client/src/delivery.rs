@@ -2,14 +2,16 @@
 
 use std::{future::poll_fn, mem, ops::Deref, sync::Arc, task::Poll, time::Duration};
 
-use fairlane_core::protocol::Verdict;
+use fairlane_core::{
+    protocol::Verdict,
+    runtime::{assisted, deadline},
+};
 
 use crate::{
     error::{Error, Result},
     job::Job,
     session::{Parcel, Receipt, Session, Settled},
     shared::Lease,
-    time::{assisted, deadline},
 };
 
 /// How long a message waits when it is dropped unsettled and has been delivered before.

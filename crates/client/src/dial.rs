@@ -8,6 +8,7 @@ use fairlane_core::{
     protocol::{
         Capabilities, ConnectionEvent, ConnectionRequest, Event, Login, ReplyCode, Request,
     },
+    runtime::within,
 };
 
 use crate::{
@@ -15,7 +16,6 @@ use crate::{
     options::{Endpoint, Options},
     session::Greeting,
     support::Support,
-    time::within,
 };
 
 /// A link that is logged in.

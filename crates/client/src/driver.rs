@@ -2,6 +2,7 @@
 
 use std::{future::poll_fn, pin::pin, sync::Arc};
 
+use fairlane_core::runtime::deadline;
 use futures::future::{Either, select};
 
 use crate::{
@@ -10,7 +11,7 @@ use crate::{
     error::{Error, Result},
     pump::Pump,
     shared::Shared,
-    time::{deadline, jitter},
+    time::jitter,
 };
 
 pub(crate) struct Driver {

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use fairlane_core::{Message, Properties, Value, protocol::arguments};
+use fairlane_core::{Message, Properties, Value, protocol::arguments, runtime::within};
 use futures::future::try_join;
 
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
     job::Job,
     session::{Answer, ChannelId, Outgoing, Posted, Session},
     shared::{Connection, Shared},
-    time::{millis, within},
+    time::millis,
 };
 
 const PERSISTENT: u8 = 2;

@@ -10,16 +10,10 @@ use std::{
 use fairlane_core::{
     link::{ClientLink, LinkError},
     protocol::{ConnectionRequest, Event, Request},
-    runtime::Alarm,
+    runtime::{Alarm, deadline, within},
 };
 
-use crate::{
-    dial::Established,
-    error::Error,
-    session::Turn,
-    shared::Shared,
-    time::{deadline, within},
-};
+use crate::{dial::Established, error::Error, session::Turn, shared::Shared};
 
 /// How many batches are handled before other tasks get a turn.
 const BATCHES_PER_POLL: usize = 4;

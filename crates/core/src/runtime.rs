@@ -1,12 +1,17 @@
 //! What Fairlane needs from an async runtime.
 
 use std::{
+    future::poll_fn,
+    pin::pin,
     sync::Arc,
     task::Context,
-    time::{Instant, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
-use futures::{FutureExt, future::BoxFuture};
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Either, select},
+};
 
 /// Spawning, sleeping and the time.
 pub trait Runtime: Send + Sync + 'static {
@@ -44,6 +49,35 @@ impl std::fmt::Debug for dyn Runtime {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Runtime")
     }
+}
+
+/// The moment at which `wait` will have passed, or 30 years from now if that is sooner.
+pub fn deadline(runtime: &dyn Runtime, wait: Duration) -> Instant {
+    // Every clock can add this.
+    const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
+    runtime.now() + wait.min(FOREVER)
+}
+
+/// The output of `work`, unless it takes longer than `limit`.
+pub async fn within<T>(
+    runtime: &dyn Runtime,
+    limit: Duration,
+    work: impl Future<Output = T>,
+) -> Option<T> {
+    match select(pin!(work), runtime.sleep_until(deadline(runtime, limit))).await {
+        Either::Left((output, _)) => Some(output),
+        Either::Right(_) => None,
+    }
+}
+
+/// Runs `work`, and meanwhile [assists](Runtime::assist) a runtime that has no threads.
+pub async fn assisted<T>(runtime: &dyn Runtime, work: impl Future<Output = T>) -> T {
+    let mut work = pin!(work);
+    poll_fn(|cx| {
+        runtime.assist(cx);
+        work.as_mut().poll(cx)
+    })
+    .await
 }
 
 /// A deadline that can be moved, for hand-written futures.

@@ -13,6 +13,7 @@ use fairlane_core::{
     engine::Session,
     link::{BrokerLink, LinkError},
     protocol::{ConnectionEvent, Event, Fault, ReplyCode},
+    runtime::within,
 };
 use login::Refusal;
 use pipe::{FAREWELL_TIMEOUT, Pipe};
@@ -27,9 +28,11 @@ pub(crate) async fn serve(site: Arc<Site>, link: BrokerLink, ticket: Ticket) {
     let peer = link.peer();
     let mut pipe = Pipe::new(link);
     // Boxed, so that the state of logging in is not part of every idle connection.
-    let login = Box::pin(
-        site.within(site.limits.login_timeout, login::log_in(&site, &mut pipe, ticket.ahead)),
-    );
+    let login = Box::pin(within(
+        &*site.runtime,
+        site.limits.login_timeout,
+        login::log_in(&site, &mut pipe, ticket.ahead),
+    ));
     match unless(site.lifecycle.stopping_and(|_| true), login).await.flatten() {
         None => return tracing::debug!(%peer, "a connection did not log in in time"),
         Some(Err(Refusal::Silent)) => {}
@@ -46,7 +49,7 @@ pub(crate) async fn serve(site: Arc<Site>, link: BrokerLink, ticket: Ticket) {
     {
         tracing::info!(%peer, %fault, "closing a connection");
     }
-    site.within(FAREWELL_TIMEOUT, pipe.finish()).await;
+    within(&*site.runtime, FAREWELL_TIMEOUT, pipe.finish()).await;
 }
 
 /// Serves a session until its last events are in the pipe, or its link is lost.

@@ -8,18 +8,17 @@ use std::{
     time::Duration,
 };
 
-use fairlane_core::Runtime;
+use fairlane_core::{
+    Runtime,
+    runtime::{deadline, within},
+};
 use futures::{
     FutureExt, TryFutureExt,
     future::{Either, pending, select},
 };
 
 use super::failure::Failure;
-use crate::{
-    delivery::Delivery,
-    job::Job,
-    time::{deadline, within},
-};
+use crate::{delivery::Delivery, job::Job};
 
 /// The times that an attempt is held to.
 #[derive(Clone, Copy)]

@@ -8,6 +8,7 @@ use std::time::Duration;
 use fairlane_core::{
     Name, Properties, Table, Value,
     protocol::{Call, QueueDeclaration, Terms, arguments},
+    runtime::within,
 };
 
 use super::failure::Failure;
@@ -21,7 +22,7 @@ use crate::{
     queue::Queue,
     session::Settled,
     status::Status,
-    time::{millis, since_epoch, within},
+    time::{millis, since_epoch},
 };
 
 const DEFAULT_ATTEMPTS: u32 = 5;

@@ -1,12 +1,11 @@
 //! Serving AMQP clients over sockets.
 
 use std::{
-    future::poll_fn,
     io,
     net::{SocketAddr, TcpListener, ToSocketAddrs},
 };
 
-use fairlane_core::link::Peer;
+use fairlane_core::{link::Peer, runtime::assisted};
 use futures::{FutureExt, StreamExt};
 
 use super::handle::Broker;
@@ -61,11 +60,6 @@ impl Broker {
     }
 
     pub(super) async fn ports_closed(&self) {
-        let mut closed = self.ports.join();
-        poll_fn(|cx| {
-            self.runtime().assist(cx);
-            closed.poll_unpin(cx).map(drop)
-        })
-        .await;
+        assisted(&**self.runtime(), self.ports.join().map(drop)).await;
     }
 }

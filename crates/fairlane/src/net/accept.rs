@@ -69,9 +69,10 @@ impl ListenOptions {
         if let Some(tls) = self.tls.clone() {
             let (broker, limit) = (broker.clone(), broker.limits().login_timeout);
             return runtime.clone().spawn(Box::pin(async move {
-                match super::timeout::within(&*runtime, limit, tls.accept(stream)).await {
-                    Ok(stream) => broker.serve(broker_link(stream, peer, runtime, &amqp)),
-                    Err(error) => tracing::info!(%peer, %error, "a TLS handshake failed"),
+                match fairlane_core::runtime::within(&*runtime, limit, tls.accept(stream)).await {
+                    Some(Ok(stream)) => broker.serve(broker_link(stream, peer, runtime, &amqp)),
+                    Some(Err(error)) => tracing::info!(%peer, %error, "a TLS handshake failed"),
+                    None => tracing::info!(%peer, "a TLS handshake took too long"),
                 }
             }));
         }

@@ -13,6 +13,7 @@ use fairlane_client::{Endpoint, Error, Result};
 use fairlane_core::{
     Connector, Runtime,
     link::{ClientLink, LinkError, Peer},
+    runtime::within,
 };
 #[cfg(feature = "tls")]
 use fairlane_transport_tcp::tls::TlsConnector;
@@ -23,7 +24,7 @@ use futures::{
     future::{BoxFuture, select_ok},
 };
 
-use super::{socket::Socket, timeout::within};
+use super::socket::Socket;
 
 /// How long one of a host's addresses has to itself before the next is tried too (RFC 8305).
 const HEAD_START: Duration = Duration::from_millis(250);
@@ -100,6 +101,7 @@ impl Connector for TcpConnector {
         // The client has a time limit of its own.
         let limit = self.url.connection_timeout.filter(|limit| !limit.is_zero());
         let link = within(&*self.runtime, limit.unwrap_or(Duration::MAX), self.open()).await;
+        let link = link.unwrap_or_else(|| Err(io::ErrorKind::TimedOut.into()));
         link.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", self.url)).into())
     }
 }
@@ -146,10 +148,10 @@ impl TcpConnector {
         for address in addresses {
             let connect = Async::<TcpStream>::connect(address);
             let mut attempt = connect.map_ok(move |stream| (Socket::new(stream), address)).boxed();
-            match within(&*self.runtime, HEAD_START, (&mut attempt).map(Ok)).await {
-                Ok(Ok(connected)) => return Ok(connected),
-                Ok(Err(error)) => failure = error,
-                Err(_) => slow.push(attempt),
+            match within(&*self.runtime, HEAD_START, &mut attempt).await {
+                Some(Ok(connected)) => return Ok(connected),
+                Some(Err(error)) => failure = error,
+                None => slow.push(attempt),
             }
         }
         if slow.is_empty() { Err(failure) } else { Ok(select_ok(slow).await?.0) }

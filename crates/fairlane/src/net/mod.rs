@@ -4,7 +4,6 @@
 pub(crate) mod accept;
 pub(crate) mod dial;
 mod socket;
-mod timeout;
 
 #[cfg(feature = "broker")]
 pub use accept::ListenOptions;
