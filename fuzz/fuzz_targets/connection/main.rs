@@ -44,7 +44,8 @@ fuzz_target!(|input: &[u8]| {
 
 fn run(input: &[u8]) {
     let runtime = ManualRuntime::new();
-    let broker = fairlane_broker::Builder::new(runtime.handle()).seed(0).start().expect("it has no store");
+    let broker =
+        fairlane_broker::Builder::new(runtime.handle()).seed(0).start().expect("it has no store");
     runtime.run_until_idle();
     let tasks = runtime.task_count();
 
