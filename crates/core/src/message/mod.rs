@@ -192,7 +192,7 @@ impl Message {
         RawProperties::new(self.parts().properties).ok()?.find(property)
     }
 
-    fn raw_headers(&self) -> RawFields<'_> {
+    pub(crate) fn raw_headers(&self) -> RawFields<'_> {
         RawFields::new(self.property(Property::Headers).unwrap_or_default())
     }
 }

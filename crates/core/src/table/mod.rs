@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 pub use codec::MAX_NESTING;
 pub(crate) use codec::RawFields;
+#[cfg(feature = "engine")]
+pub(crate) use codec::RawValue;
 
 /// Named values, in the order that they were written.
 ///

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::probes::timed;
 use crate::benchmark::{Benchmark, Group, Target};
 use crate::generator::{Load, Run};
-use crate::reading::Metric::{Memory, Restart, Time};
+use crate::reading::Metric::{Memory, Restart, SetUp, Time};
 use crate::reading::Readings;
 use crate::rig::{Fairlane, Rig};
 use crate::system::peak_memory;
@@ -15,7 +15,8 @@ const LOAD: Load =
 
 pub(super) fn group() -> Group {
     let benchmark = Benchmark::pair("five-million", queue_restart_drain, [5_000_000, 500_000])
-        .row("time to queue and to drain", Time, Target::None)
+        .row("time to queue", SetUp, Target::None)
+        .row("time to drain", Time, Target::None)
         .row("peak memory", Memory, Target::AtMost(400e6))
         .row("from a restart to the first connection", Restart, Target::AtMost(5.0))
         .with_rounds(|_| 1);
@@ -35,7 +36,8 @@ fn queue_restart_drain(rig: &mut Rig, count: u64) -> Result<Readings> {
     ensure!(ready == count, "{ready} of {count} messages came back from the restart");
     let draining = run.drain()?;
     run.finish()?;
-    Ok(Readings::time(filling + draining)
+    Ok(Readings::time(draining)
+        .and(SetUp, filling.as_secs_f64())
         .and(Memory, peak_memory(broker.pid())?.max(peak_before))
         .and(Restart, restart.as_secs_f64()))
 }

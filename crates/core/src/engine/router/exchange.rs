@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{
-    headers::{HeaderMatch, by_name},
+    headers::{HeaderMatch, Headers},
     target::{Target, Targets},
     topic::Topics,
 };
@@ -109,8 +109,7 @@ impl Exchange {
             Matcher::Fanout(targets) => found.extend(targets.values()),
             Matcher::Topic(topics) => topics.route(keys, found),
             Matcher::Headers(all) => {
-                let table = message.properties().headers.unwrap_or_default();
-                let headers = by_name(&table);
+                let headers = Headers::of(message);
                 let matching = all.values().filter(|(wanted, _)| wanted.matches(&headers));
                 found.extend(matching.map(|(_, target)| target));
             }

@@ -1,18 +1,36 @@
 //! What a binding to a headers exchange asks of a message.
 
-use foldhash::HashMap;
+use std::{cell::OnceCell, iter};
 
 use crate::{
-    Table, Value,
+    Message, Table, Value,
     engine::options::{Arguments, InvalidArgument},
     protocol::arguments::MATCH,
+    table::RawValue,
 };
 
-/// The first value under each name, so that no condition has to search for its header.
-pub(super) fn by_name(headers: &Table) -> HashMap<&str, &Value> {
-    let mut index = HashMap::default();
-    headers.iter().for_each(|(name, value)| _ = index.entry(name).or_insert(value));
-    index
+const USUAL_HEADERS: usize = 8;
+
+/// A message's headers in order of name. Each is decoded once at most, when a condition asks for it.
+pub(super) struct Headers<'a>(Vec<(&'a [u8], RawValue<'a>, OnceCell<Option<Value>>)>);
+
+impl<'a> Headers<'a> {
+    pub(super) fn of(message: &'a Message) -> Self {
+        let mut fields = message.raw_headers();
+        let fields = iter::from_fn(|| fields.try_next().ok()?);
+        let mut all = Vec::with_capacity(USUAL_HEADERS);
+        all.extend(fields.map(|(name, value)| (name, value, OnceCell::new())));
+        all.sort_by_key(|&(name, ..)| (name.len(), name));
+        Self(all)
+    }
+
+    /// The first value called `wanted`.
+    fn get(&self, wanted: &[u8]) -> Option<&Value> {
+        let index =
+            self.0.partition_point(|&(name, ..)| (name.len(), name) < (wanted.len(), wanted));
+        let (_, raw, value) = self.0.get(index).filter(|(name, ..)| *name == wanted)?;
+        value.get_or_init(|| raw.decode(1).ok()).as_ref()
+    }
 }
 
 pub(super) struct HeaderMatch {
@@ -35,11 +53,11 @@ impl HeaderMatch {
         Ok(Self { all, conditions })
     }
 
-    pub(super) fn matches(&self, headers: &HashMap<&str, &Value>) -> bool {
+    pub(super) fn matches(&self, headers: &Headers<'_>) -> bool {
         // A void value asks only that the header be there.
         let holds = |(name, wanted): &(String, Value)| {
             headers
-                .get(name.as_str())
+                .get(name.as_bytes())
                 .is_some_and(|got| *wanted == Value::Void || wanted.is_equivalent(got))
         };
         if self.all { self.conditions.iter().all(holds) } else { self.conditions.iter().any(holds) }

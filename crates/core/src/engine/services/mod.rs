@@ -59,7 +59,7 @@ impl Services {
     /// Each queue may keep a little, so that one long backlog does not send the rest to disk.
     #[inline]
     pub(crate) fn keeps_resident(&self, queue_resident_bytes: usize) -> bool {
-        let shared = (self.memory_budget / 8).min(64 << 20);
+        let shared = (self.memory_budget / 8).min(48 << 20);
         let own = (self.memory_budget / 16).min(4 << 20);
         self.entry_bytes < shared
             || (queue_resident_bytes < own && self.entry_bytes < self.memory_budget / 2)

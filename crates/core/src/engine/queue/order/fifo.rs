@@ -4,8 +4,9 @@ use std::{collections::VecDeque, mem};
 
 use crate::engine::entry::{Entry, Position};
 
-/// Chunks make memory follow the backlog both ways, and keep an insertion short.
-const CHUNK: usize = 256;
+/// Chunks make memory follow the backlog both ways, and keep an insertion short. Larger ones leave
+/// more of an allocator's pages unused.
+const CHUNK: usize = 64;
 /// Entries that return to the front of a longer chunk start a new one, and so shift nothing.
 const SHORT_CHUNK: usize = 16;
 
