@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use async_channel::Sender;
 use fairlane::net::{ListenOptions, tls::TlsAcceptor};
-use fairlane::{Broker, Consumer};
+use fairlane::{Broker, Consumer, testing::TestBroker};
 use futures::{TryStreamExt, executor::block_on, future::try_join};
 
 use super::engine;
@@ -46,8 +46,23 @@ pub(super) fn group() -> Group {
             Time,
             Target::None,
         ),
+        Benchmark::new("test-broker", start_test_brokers).row(
+            "from a new test broker to its first connection",
+            Time,
+            Target::AtMost(100e-6),
+        ),
     ];
     Group { name: "library", columns: ["Fairlane", "baseline"], benchmarks }
+}
+
+fn start_test_brokers(_: &mut Rig) -> Result<Readings> {
+    const COUNT: u64 = 1000;
+    let start = |_| {
+        let broker = TestBroker::new();
+        broker.block_on(broker.connect()).map(drop)
+    };
+    let (elapsed, ()) = timed(|| Ok((0..COUNT).try_for_each(start)?))?;
+    Ok(Readings::default().and_each(Time, elapsed, COUNT))
 }
 
 fn in_memory(rig: &mut Rig, threads: Threads) -> Result<Readings> {
