@@ -12,7 +12,10 @@ use crate::{
 const USUAL_HEADERS: usize = 8;
 
 /// A message's headers in order of name. Each is decoded once at most, when a condition asks for it.
-pub(super) struct Headers<'a>(Vec<(&'a [u8], RawValue<'a>, OnceCell<Option<Value>>)>);
+pub(super) struct Headers<'a>(Vec<Header<'a>>);
+
+/// A name, its value as it is encoded, and the same once decoded.
+type Header<'a> = (&'a [u8], RawValue<'a>, OnceCell<Option<Value>>);
 
 impl<'a> Headers<'a> {
     pub(super) fn of(message: &'a Message) -> Self {
