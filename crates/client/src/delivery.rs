@@ -3,6 +3,7 @@
 use std::{future::poll_fn, mem, ops::Deref, sync::Arc, task::Poll, time::Duration};
 
 use fairlane_core::{
+    encoding::clip,
     protocol::Verdict,
     runtime::{assisted, deadline},
 };
@@ -222,8 +223,7 @@ impl Delivery {
 
 /// As much of a rejection's reason as is kept.
 pub(crate) fn shortened(reason: &str) -> &str {
-    let longest = (0..=MAX_REASON_LEN).rev().find_map(|len| reason.get(..len));
-    longest.unwrap_or_default()
+    clip(reason, MAX_REASON_LEN)
 }
 
 impl Deref for Delivery {
